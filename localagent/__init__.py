@@ -1,0 +1,1 @@
+"""Turn a quant researcher's words into a stock factor, offline."""

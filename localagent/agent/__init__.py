@@ -1,0 +1,1 @@
+"""The ReAct loop, its turns and tools. Knows no finance."""

@@ -1,0 +1,49 @@
+"""The command line. Commands import the rest of the package only when they run, so that `--help` is instant."""
+
+import json
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from localagent.cli.common import Exit
+from localagent.errors import InputError
+
+COMMANDS = ("mine", "eval", "data", "model", "operators", "catalogue", "library", "replay", "batch")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"localagent.cli.{cmd_name}").command
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="localagent")
+def cli() -> None:
+    """Turn words into a stock factor, offline."""
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(cli.main(arguments, "localagent", standalone_mode=False) or Exit.DONE)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(Exit.BAD_INPUT)
+    except click.ClickException as error:
+        cause, status = error.format_message(), Exit.BAD_INPUT
+    except InputError as error:
+        cause, status = str(error), Exit.BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        cause, status = "interrupted", Exit.INTERRUPTED
+    click.echo(f"Error: {cause}", err=True)
+    if "--json" in arguments:
+        click.echo(json.dumps({"error": cause}, ensure_ascii=False))
+    sys.exit(status)

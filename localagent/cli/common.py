@@ -1,0 +1,38 @@
+"""What every command shares: exit statuses, JSON output and the two consoles."""
+
+import json
+import re
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class Exit(IntEnum):
+    DONE = 0
+    BAD_INPUT = 2
+    NO_FACTOR = 3
+    REPLAY_DIFFERED = 4
+    INTERRUPTED = 130
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else on stdout.")
+
+
+def print_json(payload: dict[str, Any]) -> None:
+    click.echo(json.dumps(payload, ensure_ascii=False, allow_nan=False, default=str))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """Results go to stdout and progress to stderr. Markup is off, so that users' text stays text."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: str) -> str:
+    """Text from a user, a model or a file, without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)

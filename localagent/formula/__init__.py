@@ -1,0 +1,1 @@
+"""The formula language: operators, parser, checker, printer and execution."""

@@ -1,0 +1,1 @@
+"""GGUF loading, constrained decoding and model downloads."""

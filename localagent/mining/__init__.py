@@ -1,0 +1,1 @@
+"""The factor tools, prompts, catalogue, search and library."""

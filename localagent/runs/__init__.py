@@ -1,0 +1,1 @@
+"""Run records, output files, reports, replay and batches."""

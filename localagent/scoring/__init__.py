@@ -1,0 +1,1 @@
+"""Forward returns, IC, quantiles and significance."""
