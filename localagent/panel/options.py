@@ -1,0 +1,21 @@
+"""What a user can say about how a file is to be read."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class ReadOptions(BaseModel):
+    """Every field is optional: the reader works each one out, and asks only where a file is ambiguous."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    columns: dict[str, str] = {}
+    """The name in the panel -> the header in the file, such as {"close": "PX_LAST"}."""
+    encoding: str | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    adjust: bool = True
+    """Whether an adjusted close or an adjustment factor is applied to the prices."""
+    joins: tuple[str, ...] = ()
