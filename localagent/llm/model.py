@@ -1,0 +1,74 @@
+"""A GGUF that writes turns."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import llama_cpp
+import numpy as np
+
+from localagent.agent.turn import Message
+from localagent.errors import InputError
+from localagent.files import sha256_of
+from localagent.llm.chat import ChatTemplate
+from localagent.llm.context import Context, shared_length
+from localagent.llm.decoding import LONGEST_TURN, Decoder
+from localagent.llm.options import ModelOptions
+
+# Past this, generation is bound by memory and more threads only contend.
+MAX_DEFAULT_THREADS = 8
+
+
+class GgufModel:
+    def __init__(self, path: Path, options: ModelOptions) -> None:
+        self.llama = _load(path, options)
+        self.sha256 = sha256_of(path)
+        self.prompt_version = self.llama.metadata.get("localagent.prompt_version")
+        """Set on a specialist, which reads its own prompt."""
+        self.template = ChatTemplate(self.llama)
+        self._decoder = Decoder(self.llama)
+        processor = llama_cpp.llama_print_system_info().decode()
+        identity = (self.sha256, llama_cpp.__version__, processor, options.context_size, options.gpu_layers)
+        self._context = Context(self.llama, repr(identity))
+
+    def fits(self, messages: Sequence[Message]) -> bool:
+        return sum(map(len, self.template.batches(messages))) + LONGEST_TURN <= self.llama.n_ctx()
+
+    def write(self, messages: Sequence[Message], grammar: str, seed: Sequence[int], temperature: float) -> str:
+        *earlier, last = self.template.batches(messages)
+        any_request = [*(message for message in messages if message.standing), Message("user", "")]
+        self._context.hold(earlier, standing=shared_length(earlier, self.template.batches(any_request)))
+        return self._decoder.write(self._context.logits_after, last, grammar, np.random.default_rng(seed), temperature)
+
+
+def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror} (see `localagent model list`)") from error
+    if magic != b"GGUF":
+        raise InputError(f"the model {path} is not a GGUF file")
+    # The library logs through a Python callback, in which Ctrl-C is lost. Any harmless C function silences it.
+    silence = ctypes.cast(llama_cpp.llama_max_devices, llama_cpp.llama_log_callback)  # type: ignore[call-overload]
+    llama_cpp.llama_log_set(silence, ctypes.c_void_p())
+    if options.gpu_layers and not llama_cpp.llama_supports_gpu_offload():
+        raise InputError("--gpu-layers needs a GPU build of llama-cpp-python, and this one is for the CPU alone")
+    threads = options.threads or min(_usable_cores(), MAX_DEFAULT_THREADS)
+    try:
+        return llama_cpp.Llama(
+            str(path),
+            n_ctx=options.context_size,
+            n_threads=threads,
+            n_threads_batch=threads,
+            n_gpu_layers=options.gpu_layers,
+            verbose=False,
+        )
+    except ValueError as error:
+        causes = "it is truncated or corrupt, too large for memory, or too new for this llama.cpp"
+        raise InputError(f"cannot load the model {path}: {causes}") from error
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
