@@ -1,0 +1,77 @@
+"""Ranks as whole numbers: twice the average rank, less its mean. Sums of their products are exact in any order."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Ranks = NDArray[np.int32]
+
+SPARE_BITS = 53 - 36
+MAX_CELLS = 1 << SPARE_BITS
+_LAST = 1.79e308
+
+
+def rounded(values: Matrix) -> Matrix:
+    """Values at 36 significant bits."""
+    bits = (values + 0.0).view(np.int64)
+    bits += MAX_CELLS >> 1
+    bits &= -MAX_CELLS
+    return bits.view(np.float64)
+
+
+def centred_ranks(values: Matrix, valid: Mask) -> Ranks:
+    """Rank each row among its valid cells; the others get 0. Takes up to MAX_CELLS cells."""
+    keys = np.clip(values, -_LAST, _LAST)
+    np.copyto(keys, _LAST * 1.001, where=~valid)
+    keys = rounded(keys)
+    # Each cell's address rides in the bits that rounding freed, since a sort is several times faster than an argsort.
+    bits = keys.view(np.int64).reshape(-1)
+    bits |= np.arange(bits.size)
+    keys.sort(axis=1)
+    cells = bits & (MAX_CELLS - 1)
+    bits >>= SPARE_BITS
+
+    doubled = np.arange(0, 2 * bits.size, 2, dtype=np.int32)
+    follows_tie = np.zeros(bits.size + 1, np.bool_)
+    np.equal(bits[1:], bits[:-1], out=follows_tie[1:-1])
+    follows_tie[:: values.shape[1]] = False
+    first, last = np.flatnonzero(follows_tie[1:] != follows_tie[:-1]).reshape(-1, 2).T
+    doubled[follows_tie[1:] | follows_tie[:-1]] = np.repeat(first + last, last - first + 1)
+
+    ranks = np.empty(values.shape, np.int32)
+    ranks.reshape(-1)[cells] = doubled
+    ranks -= _centres(valid.sum(axis=1, dtype=np.int32), values.shape[1])
+    ranks *= valid
+    return ranks
+
+
+def ranks_within(ranks: Ranks, among: Mask, kept: Mask) -> Ranks:
+    """Narrow a stack of `centred_ranks` from the cells `among` to those `kept`, without sorting them again.
+
+    A value drops by 2 for each removed value below it, and by 1 for each that it tied with.
+    """
+    removed = np.flatnonzero(among ^ kept)
+    if not len(removed):
+        return ranks
+    before, after = among.sum(axis=1, dtype=np.int32), kept.sum(axis=1, dtype=np.int32)
+    centres = _centres(before, kept.shape[1])
+    lost = before - after
+    recentre = (2 * lost.cumsum(dtype=np.int32) - lost)[:, None]
+    drops = np.arange(2 * len(removed) + 1, dtype=np.int32)
+
+    narrowed = np.empty_like(ranks)
+    for old, new in zip(ranks, narrowed, strict=True):
+        places = (old + centres) >> 1
+        gone = places.take(removed)
+        steps = np.concatenate([[0], gone, gone + 1, [kept.size]], dtype=np.int32)
+        steps.sort()
+        np.subtract(old, np.repeat(drops, np.diff(steps)).take(places), out=new)
+    narrowed += recentre
+    narrowed *= kept
+    return narrowed
+
+
+def _centres(counts: Ranks, width: int) -> Ranks:
+    """Twice the flat position of the middle of each row's valid cells, once sorted."""
+    return (2 * width * np.arange(len(counts), dtype=np.int32) + counts - 1)[:, None]

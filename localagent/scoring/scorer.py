@@ -1,0 +1,134 @@
+"""How well a factor's values predict forward returns."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from localagent.errors import InputError
+from localagent.formula.engine import Engine
+from localagent.formula.tree import Call, Name, Node, Number
+from localagent.scoring.market import Market
+from localagent.scoring.ranks import Matrix, rounded
+from localagent.scoring.sections import Sections, partial_correlation
+from localagent.scoring.significance import newey_west
+
+Objective = Literal["rank_ic", "ic", "residual_rank_ic"]
+
+MIN_STOCKS = 5
+MIN_STOCKS_FOR_RESIDUAL = 10
+
+
+class Metrics(BaseModel, frozen=True):
+    """A score that cannot be computed is None. Each `_t` is a Newey-West t-statistic."""
+
+    rank_ic: float | None = None
+    rank_icir: float | None = None
+    rank_ic_t: float | None = None
+    ic: float | None = None
+    ic_t: float | None = None
+    residual_rank_ic: float | None = None
+    residual_rank_ic_t: float | None = None
+    coverage: float | None = None
+    dates: int = 0
+    """How many dates have a rank IC."""
+
+
+class Scorer:
+    """Scores any number of factors on one engine's included bars. What they share is prepared on first use."""
+
+    def __init__(self, engine: Engine, horizon: int = 5, delay: int = 1) -> None:
+        if horizon < 1:
+            raise InputError(f"the horizon must be at least 1 day, not {horizon}")
+        if delay < 0:
+            raise InputError(f"the delay must be at least 0 days, not {delay}")
+        self.engine = engine
+        self.horizon = horizon
+        self.delay = delay
+        self.market = Market(engine)
+
+    def rank_ic(self, values: pl.Series) -> float | None:
+        return mean_of(self.daily(values, "rank_ic"))
+
+    def daily(self, values: pl.Series, objective: Objective = "rank_ic") -> Matrix:
+        """One score for each calendar date, NaN where the date is skipped."""
+        if objective == "ic":
+            return self._pearson(values.to_numpy())
+        sections = {"rank_ic": lambda: self._label, "residual_rank_ic": lambda: self.label_and_styles}[objective]()
+        return partial_correlation(sections.moments(values.to_numpy()))
+
+    def metrics(self, values: pl.Series) -> Metrics:
+        return self.summarise(values, *(self.daily(values, name) for name in ("rank_ic", "ic", "residual_rank_ic")))
+
+    def summarise(self, values: pl.Series, rank_ic: Matrix, ic: Matrix, residual: Matrix) -> Metrics:
+        """`metrics`, for a caller that has the daily scores already."""
+        scored = rank_ic[~np.isnan(rank_ic)]
+        spread = float(scored.std(ddof=1)) if len(scored) > 1 else 0.0
+        bars = self.engine.included.sum()
+        return Metrics(
+            rank_ic=mean_of(rank_ic),
+            rank_icir=float(scored.mean()) / spread if spread > 1e-12 else None,
+            rank_ic_t=self.t_statistic(rank_ic),
+            ic=mean_of(ic),
+            ic_t=self.t_statistic(ic),
+            residual_rank_ic=mean_of(residual),
+            residual_rank_ic_t=self.t_statistic(residual),
+            coverage=int((values.is_not_null() & self.engine.included).sum()) / int(bars) if bars else None,
+            dates=len(scored),
+        )
+
+    def t_statistic(self, daily: Matrix) -> float | None:
+        test = newey_west(daily, self.horizon)
+        return test.t if test else None
+
+    @cached_property
+    def forward_returns(self) -> Matrix:
+        return self.market.forward_returns(self.horizon, self.delay)
+
+    @cached_property
+    def styles(self) -> dict[str, Matrix]:
+        """Liquidity is all NaN where the panel has neither `amount` nor `volume`."""
+        columns, month = self.engine.panel.numeric_columns, Number(20.0)
+        traded: Node = Name("amount") if "amount" in columns else Call("*", (Name("close"), Name("volume")))
+        return {
+            "liquidity": self.matrix(Call("ts_mean", (traded, month)))
+            if "amount" in columns or "volume" in columns
+            else np.full(self.engine.layout.shape, np.nan),
+            "reversal": self.matrix(Call("pct_change", (Name("close"), month))),
+            "volatility": self.matrix(Call("ts_std", (Name("returns"), month))),
+        }
+
+    def matrix(self, node: Node) -> Matrix:
+        return self.engine.layout.to_matrix(self.engine.values(node))
+
+    @cached_property
+    def label_and_styles(self) -> Sections:
+        return Sections(self.market.rows, [self.forward_returns, *self.styles.values()], MIN_STOCKS_FOR_RESIDUAL)
+
+    @cached_property
+    def _label(self) -> Sections:
+        return Sections(self.market.rows, [self.forward_returns], MIN_STOCKS)
+
+    def _pearson(self, column: Matrix) -> Matrix:
+        rows = self.market.rows
+        pair = np.stack([column.take(rows), self.forward_returns])
+        valid = (rows >= 0) & ~np.isnan(pair).any(axis=0)
+        count = valid.sum(axis=1)
+        np.copyto(pair, np.nan, where=~valid)
+        low, high = np.fmin.reduce(pair, axis=2), np.fmax.reduce(pair, axis=2)
+        scored = (count >= MIN_STOCKS) & (rounded(low) < rounded(high)).all(axis=0)
+        with np.errstate(all="ignore"):
+            # Into -1..1 first, so that neither huge values nor a huge mean spoil the squares.
+            pair -= (low / 2 + high / 2)[:, :, None]
+            pair /= (high / 2 - low / 2)[:, :, None]
+            np.copyto(pair, 0, where=~valid)
+            sums = pair.sum(axis=2).T
+            moments = np.einsum("ids,jds->dij", pair, pair) - sums[:, :, None] * sums[:, None] / count[:, None, None]
+        return np.where(scored, partial_correlation(moments), np.nan)
+
+
+def mean_of(daily: Matrix) -> float | None:
+    scored = daily[~np.isnan(daily)]
+    return float(scored.mean()) if len(scored) else None
