@@ -1,0 +1,97 @@
+"""Put a known model on disk as a GGUF, and keep the default one in the user's cache."""
+
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from localagent.errors import InputError
+from localagent.files import cache_folder, replacing, sha256_of, write_text
+from localagent.llm.known import DEFAULT, KnownModel, known_model
+from localagent.llm.progress import Progress
+
+ADAPTER = Path(__file__).with_name("specialist.safetensors")
+
+
+def pull(name: str, folder: Path, progress: Progress | None = None, quantization: str | None = None) -> Path:
+    """Save the named model in `folder`. An earlier copy stays until the new one is whole."""
+    model = known_model(name)
+    if model.weights.endswith(".gguf") and quantization not in (None, model.quantization):
+        raise InputError(f"{model.name} is pulled as published, in {model.quantization}; leave out --quantization")
+    target = model.path_in(folder, quantization)
+    _build(model, target, quantization or model.quantization, progress)
+    return target
+
+
+def default_path() -> Path:
+    """Where the default model is or will be. A new adapter gets a new file."""
+    if not ADAPTER.is_file():
+        raise InputError(f"the default model's adapter, {ADAPTER}, is missing; reinstall localagent or pass --model")
+    return cache_folder() / "models" / f"default-{sha256_of(ADAPTER)[:16]}.gguf"
+
+
+def default_model(progress: Progress | None = None) -> Path:
+    """The specialist, set up on first use and again if it has been damaged; otherwise this touches no network."""
+    path = default_path()
+    if not _is_sound(path):
+        with _alone(path, progress):
+            if not _is_sound(path):
+                _build(DEFAULT, path, DEFAULT.quantization, progress)
+                write_text(path.with_suffix(".crc32"), _checksum(path))
+    return path
+
+
+def _build(model: KnownModel, target: Path, quantization: str, progress: Progress | None) -> None:
+    # Imported here, as a run with the model in place needs neither.
+    from localagent.llm.convert import SOURCE_FILES, convert
+    from localagent.llm.hub import fetch
+
+    # Entered before the download, so that a folder that cannot be written is refused at once.
+    with replacing(target) as scratch:
+        scratch.touch()
+        weights = fetch(model, model.weights, progress)
+        if weights.suffix == ".gguf":
+            shutil.copyfile(weights, scratch)
+            return
+        for filename in SOURCE_FILES:
+            if filename != model.weights:
+                fetch(model, filename, progress)
+        convert(weights.parent, scratch, quantization, ADAPTER if model.specialist else None, progress)
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        return path.with_suffix(".crc32").read_bytes() == _checksum(path).encode()
+    except OSError:
+        return False
+
+
+def _checksum(path: Path) -> str:
+    """CRC-32 is quick enough to check on every run, and damaged weights would otherwise load without complaint."""
+    value = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            value = zlib.crc32(chunk, value)
+    return f"{value:08x}\n"
+
+
+@contextmanager
+def _alone(path: Path, progress: Progress | None) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if progress:
+                progress("Waiting for another process to set up the default model", 0, None)
+            lock.acquire()
+    except OSError as error:
+        raise InputError(f"cannot write in {path.parent}: {error.strerror}; set LOCALAGENT_CACHE") from error
+    try:
+        yield
+    finally:
+        lock.release()
