@@ -1,0 +1,174 @@
+"""Whether a tree is a formula that can be computed on a given panel."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from textwrap import shorten
+
+from localagent.errors import InputError
+from localagent.formula.limits import MAX_DEPTH, MAX_LENGTH, MAX_WINDOW
+from localagent.formula.operators import OPERATORS
+from localagent.formula.printer import to_text
+from localagent.formula.registry import Kind, Operator, Parameter
+from localagent.formula.tree import Call, Name, Node, Number, Text
+from localagent.panel.panel import Panel
+
+# What other tools call our operators, where spelling alone would suggest the wrong one or none.
+ELSEWHERE = {
+    "ts_mean": ("ma", "sma", "avg", "average", "rolling_mean"),
+    "ts_std": ("stddev", "stdev"),
+    "ts_corr": ("correlation",),
+    "ts_cov": ("covariance",),
+    "ts_max": ("hhv", "highest"),
+    "ts_min": ("llv", "lowest"),
+    "ts_sum": ("count",),
+    "delay": ("ref", "shift", "lag"),
+    "delta": ("diff",),
+    "where": ("if", "iif", "if_else"),
+    "wma": ("decay_linear",),
+    "log": ("ln",),
+    "fill_null": ("fillna",),
+}
+TEXT_RULE = "text can only group stocks, or be compared as in sector == 'Energy'"
+
+
+class FormulaError(InputError):
+    """A formula that cannot be read or computed."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The names a formula may use, besides `returns`."""
+
+    numeric: tuple[str, ...]
+    text: tuple[str, ...] = ()
+    defined: Mapping[str, Node] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Scope":
+        return cls(panel.numeric_columns, panel.text_columns)
+
+    def __contains__(self, name: str) -> bool:
+        """Whether `name` is a column or `returns`."""
+        return name in self.numeric or name in self.text or name == "returns"
+
+    def resolve(self, name: str) -> Node:
+        if name in self.defined:
+            return self.defined[name]
+        if name in self:
+            return Name(name)
+        if name in OPERATORS and not OPERATORS[name].infix:
+            raise FormulaError(f"{name} is an operator: write {OPERATORS[name].signature}")
+        known = (*self.numeric, "returns", *self.text, *self.defined)
+        close = nearest(name, known)
+        advice = f"did you mean {close}?" if close else f"it has {shorten(', '.join(known), 160, placeholder=' ...')}"
+        raise FormulaError(f"the data has no column {name[:60]!r}; {advice}")
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    spellings = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold(), spellings, n=1, cutoff=0.65)
+    return spellings[matches[0]] if matches else None
+
+
+def operator_named(name: str) -> Operator:
+    if name in OPERATORS:
+        return OPERATORS[name]
+    callable_names = [operator.name for operator in OPERATORS.values() if not operator.infix]
+    lower = name.lower()
+    guesses = (lower, f"ts_{lower}", *(ours for ours, theirs in ELSEWHERE.items() if lower in theirs))
+    close = next((guess for guess in guesses if guess in callable_names), None) or nearest(name, callable_names)
+    advice = f"did you mean {OPERATORS[close].signature}?" if close else "`localagent operators` lists them"
+    raise FormulaError(f"there is no operator {name[:60]!r}; {advice}")
+
+
+def check(node: Node, scope: Scope) -> None:
+    """Raise FormulaError unless the whole tree is a numeric formula within the limits."""
+    check_size(node)
+    _check_parts(node, scope)
+    if _is_text(node, scope):
+        raise FormulaError(f"{_quoted(node)} is text, not a number; {TEXT_RULE}")
+
+
+def check_size(node: Node) -> None:
+    """Goes level by level and stops early: defined names can make a short text an enormous tree."""
+    level, count = [node], 0
+    for _ in range(MAX_DEPTH + 1):
+        level = [argument for call in level if isinstance(call, Call) for argument in call.arguments]
+        count += len(level)
+        if not level or count > MAX_LENGTH:
+            break
+    else:
+        raise FormulaError(f"the formula is nested more than {MAX_DEPTH} deep")
+    if count > MAX_LENGTH or len(to_text(node)) > MAX_LENGTH:
+        raise FormulaError(f"written out in full, the formula is longer than {MAX_LENGTH:,} characters")
+
+
+def check_call(call: Call, scope: Scope) -> None:
+    """Check one operator against its own arguments, without looking inside them."""
+    operator = operator_named(call.operator)
+    match call:
+        case Call("==" | "!=", (Name(name), Text()) | (Text(), Name(name))) if name in scope.text:
+            return
+    for parameter, argument in zip(parameters_of(operator, len(call.arguments)), call.arguments, strict=True):
+        if wanted := _unmet(operator, parameter.kind, argument, scope):
+            subject = f"{parameter.name} in {operator.signature}"
+            if operator.infix:
+                subject = f"an operand of {operator.name.replace('neg', '-')}"
+            advice = f"; {TEXT_RULE}" if parameter.kind is Kind.SERIES else ""
+            raise FormulaError(f"{subject} must be {wanted}, not {_quoted(argument)}{advice}")
+
+
+def parameters_of(operator: Operator, count: int) -> tuple[Parameter, ...]:
+    """The parameter that each of `count` arguments fills."""
+    parameters = operator.parameters
+    open_ended = bool(parameters) and parameters[-1].kind is Kind.REGRESSORS
+    if count == len(parameters) or (open_ended and count > len(parameters)):
+        return parameters + parameters[-1:] * (count - len(parameters))
+    wanted = f"{'at least ' * open_ended}{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+    windowed = OPERATORS.get(f"ts_{operator.name}")
+    advice = f"; over time it is {windowed.signature}" if windowed else ""
+    raise FormulaError(f"{operator.signature} takes {wanted}, not {count}{advice}")
+
+
+def _check_parts(node: Node, scope: Scope) -> None:
+    match node:
+        case Call(_, arguments):
+            for argument in arguments:
+                _check_parts(argument, scope)
+            check_call(node, scope)
+        case Name(name) if name not in scope:
+            Scope(scope.numeric, scope.text).resolve(name)
+        case Number(value) if not math.isfinite(value):
+            raise FormulaError(f"{value} is not a finite number")
+
+
+def _unmet(operator: Operator, kind: Kind, argument: Node, scope: Scope) -> str | None:
+    """What the argument should have been, or None if it fits."""
+    value = argument.value if isinstance(argument, Number) else math.nan
+    match kind:
+        case Kind.SERIES if _is_text(argument, scope):
+            return "a number"
+        case Kind.WINDOW if not (operator.min_window <= value <= MAX_WINDOW and value % 1 == 0):
+            future = " (no formula can read the future)" if value < 0 else ""
+            return f"a whole number of bars from {operator.min_window} to {MAX_WINDOW}{future}"
+        case Kind.FRACTION if not 0 <= value <= 1:
+            return kind.value
+        case Kind.POSITIVE if not value > 0:
+            return kind.value
+        case Kind.GROUP if not (isinstance(argument, Name) and argument.name in scope.text):
+            return f"a text column ({', '.join(scope.text) or 'the data has none'})"
+        case Kind.REGRESSORS if isinstance(argument, Text):
+            return "a formula or a text column"
+    return None
+
+
+def _is_text(node: Node, scope: Scope) -> bool:
+    return isinstance(node, Text) or (isinstance(node, Name) and node.name in scope.text)
+
+
+def _quoted(node: Node) -> str:
+    check_size(node)
+    text = to_text(node)
+    return text if len(text) <= 40 else f"{text[:37]}..."

@@ -1,0 +1,59 @@
+"""Our own notation. The other dialects change its symbols, names and functions."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+from localagent.formula.checker import Scope, check_call, check_size, operator_named, parameters_of
+from localagent.formula.printer import BINDINGS, Binding
+from localagent.formula.registry import Kind
+from localagent.formula.tree import Call, Node, Number
+
+ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
+
+
+class Native:
+    infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
+        symbol: (symbol, binding) for symbol, binding in BINDINGS.items() if symbol not in ("not", "neg")
+    }
+    """For each symbol, our operator and how tightly it binds."""
+    prefix: ClassVar[Mapping[str, tuple[str, Binding]]] = {"-": ("neg", Binding.SIGN), "not": ("not", Binding.NOT)}
+    has_ternary: ClassVar[bool] = False
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    def name(self, name: str) -> Node:
+        return self.scope.resolve(name)
+
+    def function(self, name: str, *arguments: Node) -> Node:
+        return self.apply(name, *arguments)
+
+    def apply(self, name: str, *arguments: Node) -> Node:
+        """One of our operators on these arguments, checked."""
+        parameters = parameters_of(operator_named(name), len(arguments))
+        if name == "neg" and isinstance(arguments[0], Number):
+            return Number(0.0 - arguments[0].value)
+        settled = (
+            argument if parameter.kind in (Kind.SERIES, Kind.REGRESSORS) else worked_out(argument)
+            for parameter, argument in zip(parameters, arguments, strict=True)
+        )
+        call = Call(name, tuple(settled))
+        check_call(call, self.scope)
+        return call
+
+
+def worked_out(node: Node) -> Node:
+    """Arithmetic on plain numbers as one number, so that a window can be written `12 * 21`."""
+    if not (isinstance(node, Call) and node.operator in ARITHMETIC):
+        return node
+    check_size(node)
+    match [worked_out(argument) for argument in node.arguments]:
+        case [Number(left), Number(right)] if right or node.operator != "/":
+            return Number(ARITHMETIC[node.operator](left, right))
+    return node

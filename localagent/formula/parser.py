@@ -1,0 +1,22 @@
+"""From the text of a formula to a checked tree. The text is never executed."""
+
+from localagent.formula.checker import FormulaError, Scope, check
+from localagent.formula.dialects.native import Native
+from localagent.formula.limits import MAX_LENGTH
+from localagent.formula.reader import Reader
+from localagent.formula.tree import Node
+
+DIALECTS: dict[str, type[Native]] = {"native": Native}
+
+
+def parse(text: str, scope: Scope, dialect: str = "native") -> Node:
+    """The formula in our own operators, with defined names expanded."""
+    if dialect not in DIALECTS:
+        raise FormulaError(f"there is no dialect {dialect!r}; choose from {', '.join(DIALECTS)}")
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
+    if not text.strip():
+        raise FormulaError("the formula is empty")
+    node = Reader(text, DIALECTS[dialect](scope)).read()
+    check(node, scope)
+    return node
