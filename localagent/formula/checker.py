@@ -36,6 +36,10 @@ TEXT_RULE = "text can only group stocks, or be compared as in sector == 'Energy'
 class FormulaError(InputError):
     """A formula that cannot be read or computed."""
 
+    def __init__(self, cause: str, place: str = "") -> None:
+        super().__init__(f"{place}: {cause}" if place else cause)
+        self.cause = cause
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -79,7 +83,8 @@ def operator_named(name: str) -> Operator:
     lower = name.lower()
     guesses = (lower, f"ts_{lower}", *(ours for ours, theirs in ELSEWHERE.items() if lower in theirs))
     close = next((guess for guess in guesses if guess in callable_names), None) or nearest(name, callable_names)
-    advice = f"did you mean {OPERATORS[close].signature}?" if close else "`localagent operators` lists them"
+    elsewhere = "see `localagent operators`, or `localagent catalogue` for named indicators"
+    advice = f"did you mean {OPERATORS[close].signature}?" if close else elsewhere
     raise FormulaError(f"there is no operator {name[:60]!r}; {advice}")
 
 

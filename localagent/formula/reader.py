@@ -111,7 +111,7 @@ class Reader:
         try:
             return make(*arguments)
         except FormulaError as error:
-            self.fail(str(error), place)
+            self.fail(error.cause, place)
 
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.ahead
@@ -122,7 +122,7 @@ class Reader:
     def fail(self, cause: str, place: Token) -> NoReturn:
         rest = " ".join(self.text[place.start :].split())
         excerpt = f", {rest if len(rest) <= 24 else rest[:21] + '...'!r}" if rest else ""
-        raise FormulaError(f"at character {place.start + 1}{excerpt}: {cause}") from None
+        raise FormulaError(cause, f"at character {place.start + 1}{excerpt}") from None
 
 
 def _number(text: str) -> Number:

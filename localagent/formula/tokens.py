@@ -15,7 +15,7 @@ TOKEN = re.compile(
     rf"""(?P<space>\s+|\\\r?\n)
     |(?P<number>(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)
     |(?P<symbol>(?:and|or|not)(?!{LETTER})|\*\*|[<>=!]=|&&|\|\||//)
-    |(?P<name>\$?{LETTER}+(?:\.{LETTER}+)?)
+    |(?P<name>(?:\$|(?i:IndClass)\.)?{LETTER}+)
     |.""",
     re.VERBOSE,
 )

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
-from localagent.formula.checker import Scope, check_call, check_size, operator_named, parameters_of
+from localagent.formula.checker import FormulaError, Scope, check_call, check_size, operator_named, parameters_of
 from localagent.formula.printer import BINDINGS, Binding
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Node, Number
@@ -29,6 +29,8 @@ class Native:
         self.scope = scope
 
     def name(self, name: str) -> Node:
+        if name.startswith("$"):
+            raise FormulaError(f"{name[:60]} is Qlib's notation: drop the $, or use --dialect qlib")
         return self.scope.resolve(name)
 
     def function(self, name: str, *arguments: Node) -> Node:
