@@ -39,6 +39,8 @@ class Operator:
     min_window: int = 1
     infix: bool = False
     """Written with a symbol or keyword (`+`, `<`, `and`, `not`, unary minus) and not as a call."""
+    kernel: bool = False
+    """`compute` works on numpy arrays and not on polars expressions."""
 
     @property
     def signature(self) -> str:

@@ -1,0 +1,31 @@
+"""Results of subexpressions, kept within a memory bound."""
+
+from collections import OrderedDict
+from typing import Any
+
+from numpy.typing import NDArray
+
+from localagent.formula.tree import Node
+
+
+class Cache:
+    """Drops the least recently used results once they take more than `limit` bytes."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.size = 0
+        self._results: OrderedDict[Node, NDArray[Any]] = OrderedDict()
+
+    def get(self, node: Node) -> NDArray[Any] | None:
+        result = self._results.pop(node, None)
+        if result is not None:
+            self._results[node] = result
+        return result
+
+    def put(self, node: Node, result: NDArray[Any]) -> None:
+        if result.nbytes > self.limit:
+            return
+        self._results[node] = result
+        self.size += result.nbytes
+        while self.size > self.limit:
+            self.size -= self._results.popitem(last=False)[1].nbytes

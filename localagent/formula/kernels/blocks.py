@@ -1,0 +1,40 @@
+"""Work in cache-sized blocks, on as many threads as polars uses. No result depends on where blocks are cut."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+BLOCK_SIZE = 1 << 16
+# Beyond this many, threads spend their time waiting for the interpreter lock.
+MAX_THREADS = 4
+
+
+def blocks_of(count: int, width: int = 1) -> list[slice]:
+    """Slices that cover `count` items of `width` numbers each."""
+    step = max(1, BLOCK_SIZE // max(1, width))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def for_each(work: Callable[[slice], None], blocks: Sequence[slice]) -> None:
+    """Call `work` on every block, with numpy quiet about NaN and overflow. `work` must not call `for_each`."""
+    pending = iter(blocks)
+
+    def drain() -> None:
+        with np.errstate(all="ignore"):
+            for block in pending:
+                work(block)
+
+    threads = min(pl.thread_pool_size(), MAX_THREADS, len(blocks))
+    helpers = [_pool().submit(drain) for _ in range(threads - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS - 1, thread_name_prefix="kernel")

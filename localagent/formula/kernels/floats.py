@@ -1,0 +1,44 @@
+"""The language's rules about single numbers: what is missing, and what is a tie."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+SPARE_BITS = 53 - 36
+"""The low bits that rounding clears. Sorting and searching kernels carry an index in them."""
+SPARE = (1 << SPARE_BITS) - 1
+MISSING_KEY = np.iinfo(np.int64).max & ~SPARE
+
+
+def rounded(x: Floats) -> Floats:
+    """x to 36 significant bits, so that rounding error breaks no tie."""
+    bits = x.view(np.int64) + (1 << SPARE_BITS - 1)
+    bits &= ~SPARE
+    return bits.view(np.float64)
+
+
+def ordered_keys(x: Floats) -> Integers:
+    """Integers that order and tie as `rounded(x)` does, with their spare bits clear. Missing values come last."""
+    keys = rounded(np.abs(x)).view(np.int64)
+    sign = x.view(np.int64) >> 63
+    keys ^= sign
+    keys -= sign
+    np.copyto(keys, MISSING_KEY, where=np.isnan(x))
+    return keys
+
+
+def finite(x: Floats) -> Floats:
+    """x with its infinities made missing."""
+    infinite = np.isinf(x)
+    return np.where(infinite, np.nan, x) if infinite.any() else x
+
+
+def missing_with(result: Floats | Mask, *inputs: Floats) -> Floats:
+    """A freshly computed result, as floats that are missing wherever one of its inputs is."""
+    values = result.astype(np.float64, copy=False)
+    for x in inputs:
+        np.copyto(values, np.nan, where=np.isnan(x))
+    return values

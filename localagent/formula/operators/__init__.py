@@ -1,0 +1,7 @@
+"""Every operator of the language, by name."""
+
+# Importing a module registers its operators, and this is the order in which they are listed.
+from localagent.formula.operators import elementwise, over_time, across_stocks  # noqa: F401, I001
+from localagent.formula.operators.define import OPERATORS
+
+__all__ = ["OPERATORS"]

@@ -1,0 +1,82 @@
+"""Operators across the stocks of one date."""
+
+import numpy as np
+
+from localagent.formula.kernels import sections
+from localagent.formula.kernels.ranking import rank_block
+from localagent.formula.operators.define import Array, Group, Positive, Regressor, operator
+from localagent.formula.registry import Axis
+
+MAD_TO_STANDARD_DEVIATION = 1.4826
+
+
+@operator(Axis.CROSS)
+def rank(x: Array) -> Array:
+    """Ascending average rank of x among the date's stocks, over their count: in (0, 1]."""
+    return rank_block(x) / sections.count(x)
+
+
+@operator(Axis.CROSS)
+def cs_mean(x: Array) -> Array:
+    """Mean of x over the date's stocks."""
+    return np.where(np.isnan(x), np.nan, sections.mean(x))
+
+
+@operator(Axis.CROSS)
+def cs_median(x: Array) -> Array:
+    """Median of x over the date's stocks."""
+    return np.where(np.isnan(x), np.nan, sections.median(x))
+
+
+@operator(Axis.CROSS)
+def demean(x: Array) -> Array:
+    """x minus its mean over the date's stocks."""
+    return sections.deviations(x)
+
+
+@operator(Axis.CROSS)
+def zscore(x: Array) -> Array:
+    """x minus its mean over the date's stocks, in sample standard deviations."""
+    centred = sections.deviations(x)
+    return centred / sections.standard_deviation(centred)
+
+
+@operator(Axis.CROSS)
+def scale(x: Array) -> Array:
+    """x over the date's sum of abs(x)."""
+    return x / sections.total(np.abs(x))
+
+
+@operator(Axis.CROSS)
+def winsorize(x: Array, k: Positive) -> Array:
+    """x clipped at the date's mean plus or minus k sample standard deviations."""
+    mean, reach = sections.mean(x), k * sections.standard_deviation(sections.deviations(x))
+    return np.clip(x, mean - reach, mean + reach)
+
+
+@operator(Axis.CROSS)
+def winsorize_mad(x: Array, k: Positive) -> Array:
+    """x clipped at the date's median plus or minus k times 1.4826 median absolute deviations."""
+    median = sections.median(x)
+    reach = k * MAD_TO_STANDARD_DEVIATION * sections.median(np.abs(x - median))
+    return np.clip(x, median - reach, median + reach)
+
+
+@operator(Axis.CROSS)
+def neutralize(x: Array, group: Group) -> Array:
+    """x minus the mean of its group on that date."""
+    return sections.group_deviations(x, group)
+
+
+@operator(Axis.CROSS)
+def group_rank(x: Array, group: Group) -> Array:
+    """Rank of x within its group on that date, in (0, 1]."""
+    return sections.group_ranks(x, group)
+
+
+@operator(Axis.CROSS)
+def residualize(y: Array, *x: Regressor) -> Array:
+    """Residual of the date's least-squares fit of y on all the rest, with intercept; text enters as dummies."""
+    numeric = [column for column in x if column.dtype == np.float64]
+    labelled = [column for column in x if column.dtype != np.float64]
+    return sections.residuals(y, numeric, labelled)
