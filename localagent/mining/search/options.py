@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Objective = Literal["residual_rank_ic", "rank_ic", "ic"]
 OBJECTIVES: tuple[Objective, ...] = get_args(Objective)
 MAX_TRIALS = 100_000
-MAX_KNOWN = 50
+MAX_KNOWN = 30
 
 
 class SearchOptions(BaseModel):

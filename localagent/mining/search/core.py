@@ -1,0 +1,63 @@
+"""The part of a proposal that its variants must keep to count as the same idea."""
+
+from dataclasses import dataclass
+
+from localagent.formula.tree import Call, Name, Node, walk
+from localagent.mining.search.trees import call, size, with_windows
+from localagent.mining.search.yardstick import Sketch, Sketcher, product
+
+MIN_LIKENESS = 0.3
+MAX_TERM_SIZE = 11
+GROWTH = 4
+"""How much a proposal may grow if it is already near MAX_TERM_SIZE or past it."""
+
+FAMILIES = {
+    "price": ("close", "vwap", "returns"),
+    "activity": ("volume", "amount"),
+    "co-movement": ("ts_corr", "ts_cov", "ts_beta"),
+    "dispersion": ("ts_std", "ts_var", "ts_mad", "ts_std_if"),
+    "extreme": ("ts_max", "ts_min", "ts_quantile", "ts_argmax", "ts_argmin"),
+    "asymmetry": ("ts_skew",),
+    "tails": ("ts_kurt",),
+    "fit": ("ts_rsquare", "ts_resid"),
+    "run": ("streak", "bars_since"),
+}
+FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """A variant must be written with the same ingredients, and order stocks somewhat as the proposal does."""
+
+    ingredients: frozenset[str]
+    largest: int
+    sketches: tuple[Sketch, ...]
+    """Of the proposal at several time scales, since choosing the scale is the search's job."""
+
+    @classmethod
+    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int) -> "Core":
+        def stretched(factor: float) -> Node:
+            return with_windows(proposal, lambda window: 1 if window == 1 else min(window * factor, longest_window))
+
+        scales = (proposal, stretched(1 / 4), stretched(3), call("ts_mean", proposal, min(20, longest_window)))
+        largest = max(MAX_TERM_SIZE, size(proposal) + GROWTH)
+        return cls(ingredients(proposal), largest, tuple(sketcher.sketch(node) for node in scales))
+
+    def written_into(self, node: Node) -> bool:
+        return size(node) <= self.largest and self.ingredients <= ingredients(node)
+
+    def resembles(self, sketch: Sketch) -> bool:
+        return any(abs(product(sketch, own)) >= MIN_LIKENESS for own in self.sketches)
+
+
+def ingredients(node: Node) -> frozenset[str]:
+    """What a formula reads, and the kinds of statistic it takes. Averaging and scaling are not part of an idea."""
+    found: set[str] = set()
+    for part in walk(node):
+        if isinstance(part, Name):
+            found.add(FAMILY_OF.get(part.name, f"column {part.name}"))
+            if part.name in ("open", "high", "low"):
+                found.add("price")
+        elif isinstance(part, Call) and part.operator in FAMILY_OF:
+            found.add(FAMILY_OF[part.operator])
+    return frozenset(found)

@@ -1,0 +1,181 @@
+"""The rules a formula must meet, and the count of those scored."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from localagent.errors import InputError
+from localagent.formula.tree import Node
+from localagent.mining.search.canonical import key, simplified, stripped
+from localagent.mining.search.core import Core
+from localagent.mining.search.trees import negated, size
+from localagent.mining.search.units import UnitError, Units
+from localagent.mining.search.yardstick import Sketch, Sketcher, Yardstick, product
+from localagent.scoring.ranks import Matrix
+from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, mean_of
+from localagent.scoring.significance import newey_west
+
+MAX_SIZE = 36
+MIN_COVERAGE = 0.8
+MIN_SCORED_SHARE = 0.5
+MIN_SCORABLE_DATES = 30
+MAX_LIKENESS_TO_KNOWN = 0.7
+PERIODS = 4
+INSTABILITY_COST = 0.5
+"""Fitness lost for each unit of standard deviation among the periods' scores."""
+SIZE_COST = 0.06
+"""Fitness lost for each operator or name, in standard errors of a score on this panel."""
+
+Progress = Callable[[int, int], None]
+"""Called with the trials done and the trials allowed."""
+
+
+class Refusal(Exception):
+    """A formula was not scored. The message says what to change."""
+
+
+class Sparse(Refusal):
+    pass
+
+
+class Repeat(Refusal):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    node: Node
+    sign: int
+    score: float | None
+    """Of the signed formula. None if too few dates could be scored, as when it is one of the objective's controls."""
+    periods: Matrix
+    fitness: float
+    eligible: bool
+    """Whether it may be the result."""
+    residual: Sketch
+    """Of the signed formula."""
+
+    @property
+    def signed(self) -> Node:
+        return self.node if self.sign > 0 else negated(self.node)
+
+
+class Ledger:
+    def __init__(self, yardstick: Yardstick, budget: int, progress: Progress | None = None) -> None:
+        self.yardstick = yardstick
+        self.engine = yardstick.scorer.engine
+        self.units = Units.of(self.engine.panel)
+        self.budget = budget
+        self.spent = 0
+        self.best: Trial | None = None
+        self._progress = progress
+        self._seen: set[str | bytes] = set()
+        self._errors: list[float] = []
+
+        scorable = yardstick.scorable()
+        self.dates = np.flatnonzero(scorable.any(axis=1))
+        if len(self.dates) < MIN_SCORABLE_DATES:
+            raise InputError(_too_narrow(yardstick, len(self.dates)))
+        self.sketcher = Sketcher(yardstick, scorable)
+        self._bars = int(self.engine.included.sum())
+        self._noise = (yardstick.scorer.horizon / int(scorable.sum())) ** 0.5
+
+    @property
+    def left(self) -> int:
+        return self.budget - self.spent
+
+    def luck(self, terms: int) -> float:
+        """The expected best of as many independent scores of either sign, at the trials' median standard error.
+
+        A sum is in effect the best of every way to choose and sign its terms, so it is held to a higher figure.
+        """
+        choices = math.comb(self.spent, terms) * 2 ** (terms - 1)
+        error = float(np.median(self._errors)) if self._errors else self._noise
+        return error * -NormalDist().inv_cdf(0.625 / (choices + 0.25) / 2)
+
+    def sound(self, node: Node) -> Node:
+        """The formula as it would be scored: simplified, and repaired if its units need it."""
+        if size(node) > 4 * MAX_SIZE:
+            raise Refusal(_TOO_LONG)
+        try:
+            node = stripped(simplified(node), ranked=self._ranked)
+            node = simplified(self.units.repaired(node))
+        except UnitError as error:
+            raise Refusal(str(error)) from None
+        if size(node) > MAX_SIZE:
+            raise Refusal(_TOO_LONG)
+        return node
+
+    def score(self, node: Node, core: Core | None = None) -> Trial:
+        """Spend one trial on a sound formula, unless it is refused."""
+        self._claim(key(node, ranked=self._ranked))
+        coverage = np.count_nonzero(~np.isnan(self.engine.array(node))) / self._bars
+        if coverage < MIN_COVERAGE:
+            raise Sparse(f"it has values on {coverage:.0%} of bars and needs {MIN_COVERAGE:.0%}. Use shorter windows.")
+        sketch = self.sketcher.sketch(node)
+        if not sketch.any():
+            raise Refusal("it is the same for every stock. Use something that differs between stocks.")
+        if core and not core.resembles(sketch):
+            raise Refusal("it has left the idea.")
+        if self._ranked:
+            # Equivalence that no rewriting finds shows in the order of stocks. Adding zero clears the sign of -0.0.
+            upright = sketch * np.sign(sketch[np.flatnonzero(sketch)[0]]) + np.float32(0)
+            self._claim(hashlib.sha256(upright.data).digest())
+
+        trial = self._judged(node, self.yardstick.daily(node), sketch)
+        if trial.eligible and (self.best is None or trial.fitness > self.best.fitness):
+            self.best = trial
+        self.spent += 1
+        if self._progress:
+            self._progress(self.spent, self.budget)
+        return trial
+
+    def fitness(self, periods: Matrix, sizes: Matrix | int) -> Matrix:
+        """The score, less costs for varying between periods (the last axis) and for size."""
+        steady: Matrix = periods.mean(axis=-1) - INSTABILITY_COST * periods.std(axis=-1)
+        return steady - SIZE_COST * self._noise * sizes
+
+    @property
+    def _ranked(self) -> bool:
+        return self.yardstick.objective != "ic"
+
+    def _claim(self, identity: str | bytes) -> None:
+        if identity in self._seen:
+            raise Repeat("an equivalent formula was already tried. Change a window or an input.")
+        self._seen.add(identity)
+
+    def _judged(self, node: Node, daily: Matrix, sketch: Sketch) -> Trial:
+        enough = np.count_nonzero(~np.isnan(daily[self.dates])) >= MIN_SCORED_SHARE * len(self.dates)
+        mean = mean_of(daily) if enough else None
+        sign = -1 if mean is not None and mean < 0 else 1
+        # A skipped date counts as a zero, so that a factor gains nothing by sitting out.
+        periods = sign * np.array([part.mean() for part in np.array_split(np.nan_to_num(daily[self.dates]), PERIODS)])
+        if test := newey_west(daily, self.yardstick.scorer.horizon):
+            self._errors.append(test.standard_error)
+        new = all(abs(product(sketch, known)) < MAX_LIKENESS_TO_KNOWN for known in self.sketcher.known)
+        return Trial(
+            node=node,
+            sign=sign,
+            score=None if mean is None else abs(mean),
+            periods=periods,
+            fitness=float(self.fitness(periods, size(node))),
+            eligible=mean is not None and new,
+            residual=self.sketcher.residual(sketch * np.float32(sign)),
+        )
+
+
+_TOO_LONG = f"it is too long. Use at most {MAX_SIZE} operators and names."
+
+
+def _too_narrow(yardstick: Yardstick, dates: int) -> str:
+    columns = yardstick.scorer.engine.panel.numeric_columns
+    if yardstick.objective == "residual_rank_ic" and not {"volume", "amount"} & set(columns):
+        return "residual_rank_ic needs a volume or amount column; add one, or choose --objective rank_ic"
+    return (
+        f"a search needs {MIN_SCORABLE_DATES} dates on which {MIN_STOCKS_FOR_RESIDUAL + len(yardstick.known)} or more "
+        f"stocks can be scored before the holdout, and there are {dates}; give more stocks or a wider universe"
+    )

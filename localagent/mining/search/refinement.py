@@ -1,0 +1,90 @@
+"""Spending the trials: edit the fittest formulas and those that best complement them, then try their sums."""
+
+from contextlib import suppress
+from random import Random
+
+from localagent.formula.checker import FormulaError, Scope, check
+from localagent.formula.tree import Node
+from localagent.mining.search.core import Core
+from localagent.mining.search.edits import Editor
+from localagent.mining.search.ledger import Ledger, Refusal, Trial
+from localagent.mining.search.pool import Pool
+from localagent.panel.panel import Panel
+
+ROUND = 16
+OPENING_SHARE = 0.2
+"""The share of trials that goes evenly to the seeds, whatever they scored."""
+BLEND_TRIALS = 12
+PATIENCE = 500
+"""Edits in a row that give nothing new before the neighbourhood counts as exhausted."""
+MIN_GROUP = 4
+
+
+class Refinement:
+    def __init__(self, ledger: Ledger, seed: int) -> None:
+        self._ledger = ledger
+        self._random = Random(seed)
+        self._scope = Scope.of(ledger.engine.panel)
+        self._editor = Editor(self._random, _groups(ledger.engine.panel), longest_window=len(ledger.dates) // 6)
+        self._cores: dict[Node, Core] = {}
+        self.sums: dict[Trial, int] = {}
+        """The number of terms in each sum that was scored."""
+        self.seeds: list[Trial] = []
+        self.pool = Pool(ledger)
+
+    def plant(self, trial: Trial) -> None:
+        self.seeds.append(trial)
+        self._cores[trial.node] = Core.of(trial.node, self._ledger.sketcher, self._editor.windows[-1])
+        self.pool.offer(trial)
+
+    def run(self) -> None:
+        ledger = self._ledger
+        reserve = min(BLEND_TRIALS, ledger.left // 5)
+        opening_ends = ledger.spent + OPENING_SHARE * ledger.left
+        while ledger.left > reserve:
+            parents = self.seeds if ledger.spent < opening_ends else self._parents()
+            if not self._breed(parents, min(ROUND, ledger.left - reserve)):
+                if ledger.spent >= opening_ends:
+                    break
+                opening_ends = 0
+        for blend in self.pool.blends():
+            if ledger.left:
+                with suppress(Refusal):
+                    self.sums[ledger.score(blend.node)] = len(blend.terms)
+
+    def _parents(self) -> list[Trial]:
+        """A formula listed twice is chosen twice as often."""
+        members = self.pool.members
+        in_blends = [term for blend in self.pool.blends()[:4] for _, term in blend.terms]
+        others = self._random.sample(members, min(4, len(members)))
+        return [*members[:3], *members[:8], *in_blends, *others, *self._random.choices(self.seeds, k=2)]
+
+    def _breed(self, parents: list[Trial], count: int) -> bool:
+        """Score `count` new variants; False if there are not that many to be found."""
+        for _ in range(count):
+            if not any(self._vary(self._random.choice(parents).node) for _ in range(PATIENCE)):
+                return False
+        return True
+
+    def _vary(self, parent: Node) -> bool:
+        core = self._cores[parent]
+        node = self._editor.edited(parent)
+        while self._random.random() < 0.3:
+            node = self._editor.edited(node)
+        try:
+            check(node, self._scope)
+            node = self._ledger.sound(node)
+            if not core.written_into(node):
+                return False
+            trial = self._ledger.score(node, core)
+        except (FormulaError, Refusal):
+            return False
+        self._cores[node] = core
+        self.pool.offer(trial)
+        return True
+
+
+def _groups(panel: Panel) -> tuple[str, ...]:
+    """Text columns such as a sector, and not such as a name."""
+    stocks = panel.frame["symbol"].n_unique()
+    return tuple(name for name in panel.text_columns if 1 < panel.frame[name].n_unique() <= stocks / MIN_GROUP)

@@ -1,0 +1,131 @@
+"""A search and its one look at the holdout."""
+
+from datetime import date
+
+from localagent.errors import InputError
+from localagent.formula.checker import FormulaError, Scope
+from localagent.formula.engine import Engine
+from localagent.formula.parser import parse
+from localagent.formula.printer import to_text
+from localagent.formula.tree import Node
+from localagent.mining.search.ledger import MIN_COVERAGE, Ledger, Progress
+from localagent.mining.search.options import MAX_KNOWN, SearchOptions
+from localagent.mining.search.outcome import RunnerUp, SearchOutcome, Verdict
+from localagent.mining.search.searcher import Searcher
+from localagent.mining.search.split import Split
+from localagent.mining.search.yardstick import Yardstick
+from localagent.panel.panel import Panel
+from localagent.scoring.scorer import Scorer, mean_of
+from localagent.scoring.significance import Significance, newey_west
+
+SIGNIFICANCE_LEVEL = 0.025
+RUNNERS_UP = 5
+CACHED_COLUMNS, MAX_CACHE_BYTES = 128, 1 << 30
+
+
+class Study:
+    """Only `conclude` reads the whole panel. `engine` and `scorer` hold the search period, and so does the searcher."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        options: SearchOptions,
+        *,
+        idea: str = "",
+        seed: int = 0,
+        horizon: int = 5,
+        delay: int = 1,
+        universe: Node | None = None,
+        start: date | None = None,
+        end: date | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.split = Split.of(panel, options.holdout_start, horizon, delay, start, end)
+        searchable = self.split.searchable(panel)
+        cache_bytes = min(CACHED_COLUMNS * 8 * searchable.frame.height, MAX_CACHE_BYTES)
+        self.engine = Engine(searchable, universe, start, cache_bytes=cache_bytes)
+        self.scorer = Scorer(self.engine, horizon, delay)
+        self._known = _parsed(options.known, Scope.of(panel))
+        ledger = Ledger(Yardstick(self.scorer, options.objective, self._known), options.trials, progress)
+        self._searcher = Searcher(ledger, idea, seed)
+        self._panel, self._universe, self._objective = panel, universe, options.objective
+        self._outcome: SearchOutcome | None = None
+
+    def propose(self, node: Node) -> str:
+        """Score a formula and make it a starting point. Returns the observation, or raises Mistake."""
+        return self._open_searcher().propose(node)
+
+    def refine(self) -> str:
+        """Spend the remaining trials around the proposals and the catalogue's entries for the idea."""
+        return self._open_searcher().refine()
+
+    @property
+    def best(self) -> Node | None:
+        """Signed so that higher predicts higher returns."""
+        best = self._searcher.ledger.best
+        return best.signed if best else None
+
+    def conclude(self) -> SearchOutcome:
+        """Fix the factor and score the holdout. The study takes no proposals after this."""
+        self._outcome = self._outcome or self._concluded()
+        return self._outcome
+
+    def _open_searcher(self) -> Searcher:
+        if self._outcome:
+            raise RuntimeError("the holdout has been scored, so the search cannot go on")
+        return self._searcher
+
+    def _concluded(self) -> SearchOutcome:
+        ledger, refinement, split = self._searcher.ledger, self._searcher.refinement, self.split
+        best = ledger.best
+        if best is None or best.score is None:
+            raise RuntimeError("no formula has been scored")
+        node = best.signed
+        engine = Engine(self._panel, self._universe, split.holdout_start, split.holdout_end)
+        scorer = Scorer(engine, self.scorer.horizon, self.scorer.delay)
+        daily = Yardstick(scorer, self._objective, self._known).daily(node)
+        holdout, test = scorer.metrics(engine.values(node)), newey_west(daily, scorer.horizon)
+        verdict, reason = judge(test, holdout.coverage or 0.0)
+        others = [trial for trial in refinement.pool.members if trial is not best][:RUNNERS_UP]
+        return SearchOutcome(
+            expression=to_text(node),
+            objective=self._objective,
+            trials=ledger.spent,
+            search_start=split.search_start,
+            search_end=split.search_end,
+            metrics=self.scorer.metrics(self.engine.values(node)),
+            score=best.score,
+            luck=ledger.luck(refinement.sums.get(best, 1)),
+            runners_up=tuple(RunnerUp(expression=to_text(t.signed), score=t.score or 0.0) for t in others),
+            holdout_start=split.holdout_start,
+            holdout_end=split.holdout_end,
+            holdout=holdout,
+            holdout_score=mean_of(daily),
+            holdout_standard_error=test.standard_error if test else None,
+            p_value=test.p_one_sided if test else None,
+            verdict=verdict,
+            reason=reason,
+        )
+
+
+def judge(test: Significance | None, coverage: float) -> tuple[Verdict, str]:
+    if coverage < MIN_COVERAGE:
+        return "not_supported", f"It has values on {coverage:.1%} of the holdout's bars, short of {MIN_COVERAGE:.0%}."
+    if test is None:
+        return "not_supported", "Too few of the holdout's dates could be scored."
+    p = "p < 0.0001" if test.p_one_sided < 0.0001 else f"p = {test.p_one_sided:.4f}"
+    if test.p_one_sided < SIGNIFICANCE_LEVEL:
+        return "supported", f"It held up on dates the search never saw (one-sided {p})."
+    return (
+        "not_supported",
+        f"Its holdout score could be chance (one-sided {p}; support needs under {SIGNIFICANCE_LEVEL}).",
+    )
+
+
+def _parsed(known: tuple[str, ...], scope: Scope) -> list[Node]:
+    if len(known) > MAX_KNOWN:
+        raise InputError(f"a search can go beyond at most {MAX_KNOWN} factors, not {len(known)}; use a smaller library")
+    try:
+        return [parse(expression, scope) for expression in known]
+    except FormulaError as error:
+        raise InputError(f"a library factor cannot be computed on this data: {error}") from error
