@@ -1,0 +1,60 @@
+"""The request benchmark is well formed. Failures give line numbers only, so that held-out requests stay unseen."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from localagent.errors import InputError
+from localagent.formula.checker import Scope
+from localagent.formula.engine import Engine
+from localagent.formula.parser import parse
+from localagent.panel.simulate import simulated_market
+
+FOLDER = Path(__file__).resolve().parents[2] / "data/requests"
+HALVES = {
+    name: [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
+    for name in ("tuning", "held_out")
+}
+SCOPE = Scope(numeric=("open", "high", "low", "close", "volume"), text=("sector",))
+every_half = pytest.mark.parametrize("half", HALVES)
+
+
+def lines_failing(half, check):
+    return [number for number, line in enumerate(HALVES[half], 1) if not check(line)]
+
+
+@every_half
+def test_every_accepted_formula_gives_a_varying_factor(half):
+    engine = Engine(simulated_market(stocks=30, days=320))
+
+    def varies(formula):
+        try:
+            return engine.values(parse(formula, SCOPE)).drop_nulls().n_unique() > 1
+        except InputError:
+            return False
+
+    assert lines_failing(half, lambda line: line["formulas"] and all(map(varies, line["formulas"]))) == []
+
+
+@every_half
+def test_the_language_label_is_right(half):
+    def labelled(line):
+        return line["language"] == ("zh" if re.search("[一-鿿]", line["request"]) else "en")
+
+    assert lines_failing(half, labelled) == []
+
+
+@every_half
+def test_no_request_appears_twice(half):
+    seen = Counter(line["request"].casefold() for lines in HALVES.values() for line in lines)
+    assert lines_failing(half, lambda line: seen[line["request"].casefold()] == 1) == []
+
+
+def test_the_halves_are_balanced_by_language_and_difficulty():
+    tuning, held_out = (Counter((line["language"], line["difficulty"]) for line in lines) for lines in HALVES.values())
+    strata = {(language, difficulty) for language in ("en", "zh") for difficulty in ("easy", "medium", "hard")}
+    assert set(tuning) == set(held_out) == strata
+    assert all(abs(tuning[stratum] - held_out[stratum]) <= 1 for stratum in strata)
