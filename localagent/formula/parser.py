@@ -2,11 +2,13 @@
 
 from localagent.formula.checker import FormulaError, Scope, check
 from localagent.formula.dialects.native import Native
+from localagent.formula.dialects.qlib import Qlib
+from localagent.formula.dialects.worldquant import WorldQuant
 from localagent.formula.limits import MAX_LENGTH
 from localagent.formula.reader import Reader
 from localagent.formula.tree import Node
 
-DIALECTS: dict[str, type[Native]] = {"native": Native}
+DIALECTS: dict[str, type[Native]] = {"native": Native, "qlib": Qlib, "wq": WorldQuant}
 
 
 def parse(text: str, scope: Scope, dialect: str = "native") -> Node:

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from localagent.formula.registry import Operator
 from localagent.formula.tree import Call, Name, Node, Number, Text
 
 
@@ -51,6 +52,12 @@ def to_text(node: Node) -> str:
             left_needs, right_needs = operand_bindings(symbol)
             return f"{_operand(left, left_needs)} {symbol} {_operand(right, right_needs)}"
     return f"{node.operator}({', '.join(map(to_text, node.arguments))})"
+
+
+def usage_of(operator: Operator) -> str:
+    """How the operator is written: `x + y`, `ts_mean(x, d)`."""
+    blanks = tuple(Name(parameter.name) for parameter in operator.parameters)
+    return to_text(Call(operator.name, blanks)) if operator.infix else operator.signature
 
 
 def operand_bindings(symbol: str) -> tuple[int, int]:

@@ -12,10 +12,9 @@ from functools import cache
 from importlib.resources import files
 
 from localagent.formula.checker import FormulaError, Scope
-from localagent.formula.dialects.native import Native
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import to_text
-from localagent.formula.reader import Reader
+from localagent.formula.template import Template
 from localagent.formula.tree import Node, Number
 
 FULL_SCOPE = Scope(
@@ -59,31 +58,18 @@ class Entry:
     def tree(self, scope: Scope, parameters: Mapping[str, float]) -> Node:
         if unknown := sorted(parameters.keys() - self.defaults.keys()):
             raise FormulaError(f"{self.signature} has no parameter {unknown[0]!r}")
+        blanks = {name: Number(float(value)) for name, value in {**self.defaults, **parameters}.items()}
         try:
-            return _Template(scope, self.defaults | dict(parameters)).read(self.template)
+            return _EntryTemplate(scope, blanks).read(self.template)
         except FormulaError as error:
             raise FormulaError(f"{self.signature}: {error.cause}") from None
 
 
-class _Template(Native):
-    """Also knows an entry's parameters, the other entries, and stand-ins for missing columns."""
-
-    def __init__(self, scope: Scope, parameters: Mapping[str, float]) -> None:
-        super().__init__(Scope(scope.numeric, scope.text))
-        self.parameters = parameters
-
-    def read(self, template: str) -> Node:
-        return Reader(template, self).read()
+class _EntryTemplate(Template):
+    """Lets one entry use another."""
 
     def name(self, name: str) -> Node:
-        if name in self.parameters:
-            return Number(float(self.parameters[name]))
-        if name in ENTRIES:
-            return self.read(ENTRIES[name].template)
-        for stand_in in () if name in self.scope else _DATA["stand_ins"].get(name, ()):
-            with suppress(FormulaError):
-                return self.read(stand_in)
-        return super().name(name)
+        return self.read(ENTRIES[name].template) if name in ENTRIES else super().name(name)
 
 
 _DATA = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
