@@ -1,0 +1,64 @@
+"""`localagent operators`: list the formula language."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from localagent.cli.common import console, json_option, print_json
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+
+@click.command("operators")
+@click.option(
+    "--dialect",
+    type=click.Choice(["native", "qlib", "wq"]),
+    default="native",
+    help="List this notation's functions and what each becomes.",
+)
+@json_option
+def command(dialect: str, as_json: bool) -> None:
+    """List the formula language."""
+    from localagent.formula.dialects.foreign import Foreign
+    from localagent.formula.parser import DIALECTS
+
+    notation = DIALECTS[dialect]
+    if not issubclass(notation, Foreign):
+        _list_operators(as_json)
+    elif as_json:
+        print_json({"dialect": dialect, "translations": notation.translations})
+    else:
+        console().print(_table(dialect, "Becomes", list(notation.translations.items())))
+
+
+def _list_operators(as_json: bool) -> None:
+    from localagent.formula import limits
+    from localagent.formula.operators import OPERATORS
+    from localagent.formula.printer import usage_of
+    from localagent.formula.registry import Axis
+
+    if as_json:
+        operators: list[dict[str, Any]] = [
+            {"name": each.name, "signature": usage_of(each), "axis": each.axis.name.lower(), "summary": each.summary}
+            for each in OPERATORS.values()
+        ]
+        largest = {"length": limits.MAX_LENGTH, "depth": limits.MAX_DEPTH, "window": limits.MAX_WINDOW}
+        print_json({"operators": operators, "limits": largest})
+        return
+    for axis in Axis:
+        rows = [(usage_of(each), each.summary) for each in OPERATORS.values() if each.axis is axis]
+        console().print(_table(axis.value.capitalize(), "Meaning", rows), "")
+    console().print(
+        f"Names are the data's columns and `returns`. A window d is a whole number of bars, up to {limits.MAX_WINDOW}. "
+        "Named indicators such as RSI are in `localagent catalogue`."
+    )
+
+
+def _table(left: str, right: str, rows: list[tuple[str, str]]) -> "Table":
+    from rich.table import Column, Table
+
+    table = Table(Column(left, style="cyan", no_wrap=True, min_width=24), right, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    return table
