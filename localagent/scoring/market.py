@@ -7,7 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from localagent.formula.engine import Engine
-from localagent.scoring.ranks import Matrix, rounded
+from localagent.formula.kernels.floats import Mask, rounded
+from localagent.scoring.ranks import Matrix
 
 LIMIT_MOVE = 0.045
 
@@ -21,17 +22,15 @@ class Market:
     @cached_property
     def rows(self) -> NDArray[np.int32]:
         """The panel's row for each included bar, and -1 elsewhere."""
-        rows = np.full(self._layout.shape, -1, np.int32)
         numbers = np.where(self._included.to_numpy(), np.arange(self._frame.height, dtype=np.int32), -1)
-        rows[self._layout.date_index, self._layout.symbol_index] = numbers
-        return rows
+        return np.append(numbers, np.int32(-1))[self._layout.rows]
 
     @cached_property
     def close(self) -> Matrix:
         return self._layout.to_matrix(self._frame["close"])
 
     @cached_property
-    def locked(self) -> NDArray[np.bool_]:
+    def locked(self) -> Mask:
         """Bars stuck at a price limit, up or down. Without `high` and `low` none can be seen."""
         locked = np.zeros(self._layout.shape, np.bool_)
         if any(self._frame.schema.get(name) != pl.Float64 for name in ("high", "low")):
@@ -47,14 +46,18 @@ class Market:
         return locked
 
     @cached_property
+    def can_enter(self) -> Mask:
+        return (self.close > 0) & ~self.locked
+
+    @cached_property
     def exit_price(self) -> Matrix:
         """The close; for a halted stock its next close, or its last if it never trades again."""
         if not np.isnan(self.close).any():
             return self.close
-        present = ~np.isnan(self.close)
-        bars = present.sum(axis=0, dtype=np.int32)
-        earlier = np.minimum(present.cumsum(axis=0, dtype=np.int32) - present, bars - 1)
-        price: Matrix = self._frame["close"].to_numpy()[earlier + (bars.cumsum() - bars)]
+        # Rows ascend within a stock, and a missing bar has the highest number of all.
+        following = np.minimum.accumulate(self._layout.rows[::-1])[::-1]
+        np.minimum(following, self._layout.starts + self._layout.lengths - 1, out=following)
+        price: Matrix = self._frame["close"].to_numpy()[following]
         return price
 
     def forward_returns(self, horizon: int, delay: int) -> Matrix:
@@ -65,5 +68,12 @@ class Market:
         with np.errstate(all="ignore"):
             np.divide(self.exit_price[delay + horizon :], self.close[entry], out=known)
         known -= 1
-        known[self.locked[entry] | np.isinf(known)] = np.nan
+        known[~self.can_enter[entry] | np.isinf(known)] = np.nan
         return returns
+
+
+def on_entry_day(mask: Mask, delay: int) -> Mask:
+    """For each signal date, the mask as it stands `delay` days later; False past the calendar's end."""
+    shifted = np.zeros_like(mask)
+    shifted[: max(len(mask) - delay, 0)] = mask[delay:]
+    return shifted

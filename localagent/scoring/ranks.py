@@ -3,33 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from localagent.errors import InputError
+from localagent.formula.kernels.floats import MISSING_KEY, SPARE, SPARE_BITS, Mask, ordered_keys
+
 Matrix = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 Ranks = NDArray[np.int32]
-
-SPARE_BITS = 53 - 36
-MAX_CELLS = 1 << SPARE_BITS
-_LAST = 1.79e308
-
-
-def rounded(values: Matrix) -> Matrix:
-    """Values at 36 significant bits."""
-    bits = (values + 0.0).view(np.int64)
-    bits += MAX_CELLS >> 1
-    bits &= -MAX_CELLS
-    return bits.view(np.float64)
 
 
 def centred_ranks(values: Matrix, valid: Mask) -> Ranks:
-    """Rank each row among its valid cells; the others get 0. Takes up to MAX_CELLS cells."""
-    keys = np.clip(values, -_LAST, _LAST)
-    np.copyto(keys, _LAST * 1.001, where=~valid)
-    keys = rounded(keys)
+    """Rank each row of one block among its valid cells; the others get 0."""
+    if values.size > SPARE + 1:
+        raise InputError(f"At most {SPARE + 1:,} stocks can be scored.")
+    keys = ordered_keys(np.ascontiguousarray(values))
+    np.copyto(keys, MISSING_KEY, where=~valid)
     # Each cell's address rides in the bits that rounding freed, since a sort is several times faster than an argsort.
-    bits = keys.view(np.int64).reshape(-1)
+    bits = keys.reshape(-1)
     bits |= np.arange(bits.size)
     keys.sort(axis=1)
-    cells = bits & (MAX_CELLS - 1)
+    cells = bits & SPARE
     bits >>= SPARE_BITS
 
     doubled = np.arange(0, 2 * bits.size, 2, dtype=np.int32)

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
+from localagent.formula.kernels.floats import rounded
 from localagent.formula.tree import Call, Name, Node, Number
 from localagent.scoring.market import Market
-from localagent.scoring.ranks import Matrix, rounded
+from localagent.scoring.ranks import Matrix
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
 
@@ -56,8 +57,13 @@ class Scorer:
         """One score for each calendar date, NaN where the date is skipped."""
         if objective == "ic":
             return self._pearson(values.to_numpy())
-        sections = {"rank_ic": lambda: self._label, "residual_rank_ic": lambda: self.label_and_styles}[objective]()
-        return partial_correlation(sections.moments(values.to_numpy()))
+        if objective == "rank_ic":
+            return partial_correlation(self._label.moments(values.to_numpy()))
+        return self.residual(self.label_and_styles.moments(values.to_numpy()))
+
+    def residual(self, moments: Matrix) -> Matrix:
+        """The daily residual rank IC from moments against the label and styles. It takes all three styles."""
+        return partial_correlation(moments) if "liquidity" in self.styles else np.full(len(moments), np.nan)
 
     def metrics(self, values: pl.Series) -> Metrics:
         return self.summarise(values, *(self.daily(values, name) for name in ("rank_ic", "ic", "residual_rank_ic")))
@@ -89,19 +95,20 @@ class Scorer:
 
     @cached_property
     def styles(self) -> dict[str, Matrix]:
-        """Liquidity is all NaN where the panel has neither `amount` nor `volume`."""
+        """Without liquidity where the panel has neither `amount` nor `volume`."""
         columns, month = self.engine.panel.numeric_columns, Number(20.0)
         traded: Node = Name("amount") if "amount" in columns else Call("*", (Name("close"), Name("volume")))
-        return {
-            "liquidity": self.matrix(Call("ts_mean", (traded, month)))
-            if "amount" in columns or "volume" in columns
-            else np.full(self.engine.layout.shape, np.nan),
-            "reversal": self.matrix(Call("pct_change", (Name("close"), month))),
-            "volatility": self.matrix(Call("ts_std", (Name("returns"), month))),
+        formulas = {
+            "liquidity": Call("ts_mean", (traded, month)),
+            "reversal": Call("pct_change", (Name("close"), month)),
+            "volatility": Call("ts_std", (Name("returns"), month)),
         }
+        if "amount" not in columns and "volume" not in columns:
+            del formulas["liquidity"]
+        return {name: self.matrix(formula) for name, formula in formulas.items()}
 
     def matrix(self, node: Node) -> Matrix:
-        return self.engine.layout.to_matrix(self.engine.values(node))
+        return self.engine.layout.to_matrix(self.engine.array(node))
 
     @cached_property
     def label_and_styles(self) -> Sections:

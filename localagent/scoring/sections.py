@@ -1,30 +1,23 @@
 """Daily cross-sections of the forward return and the styles, ranked once for all the factors scored against them."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from localagent.errors import InputError
-from localagent.scoring.ranks import MAX_CELLS, Mask, Matrix, Ranks, centred_ranks, ranks_within
+from localagent.formula.kernels.blocks import blocks_of, for_each
+from localagent.formula.kernels.floats import Mask
+from localagent.scoring.ranks import Matrix, Ranks, centred_ranks, ranks_within
 
-BLOCK_CELLS = 1 << 16
 NOTHING_LEFT = 1e-11
 """A residual with less than this share of the variance is rounding error."""
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Block:
     """A run of dates small enough to stay in the processor's cache."""
 
-    dates: slice
     rows: NDArray[np.int32]
     complete: Mask
     ranks: Ranks
@@ -35,23 +28,21 @@ class Sections:
         """`rows` holds the panel's row, or -1, for each date and stock; `variables` have the same shape."""
         self._shape = (len(rows), len(variables) + 1, len(variables) + 1)
         self._min_stocks = min_stocks
-        if rows.shape[1] > MAX_CELLS:
-            raise InputError(f"cannot score more than {MAX_CELLS:,} stocks")
+        self._runs = blocks_of(*rows.shape)
+        self._blocks: dict[int, Block] = {}
 
-        def prepare(dates: slice) -> Block | None:
+        def prepare(dates: slice) -> None:
             complete = rows[dates] >= 0
             for variable in variables:
                 complete &= ~np.isnan(variable[dates])
             (stocks,) = np.nonzero(complete.any(axis=0))
             if len(stocks) < min_stocks:
-                return None
+                return
             complete = complete.take(stocks, axis=1)
             ranks = np.stack([centred_ranks(variable[dates].take(stocks, axis=1), complete) for variable in variables])
-            return Block(dates, rows[dates].take(stocks, axis=1), complete, ranks)
+            self._blocks[dates.start] = Block(rows[dates].take(stocks, axis=1), complete, ranks)
 
-        step = max(BLOCK_CELLS // max(rows.shape[1], 1), 1)
-        runs = [slice(start, start + step) for start in range(0, len(rows), step)]
-        self._blocks = [block for block in in_threads(prepare, runs) if block is not None]
+        for_each(prepare, self._runs)
 
     def moments(self, column: Matrix) -> Matrix:
         """For each date, the sums of products of the centred ranks of the factor (first) and the variables.
@@ -60,7 +51,8 @@ class Sections:
         """
         moments = np.zeros(self._shape)
 
-        def measure(block: Block) -> None:
+        def measure(dates: slice) -> None:
+            block = self._blocks[dates.start]
             factor = column.take(block.rows)
             valid = block.complete & ~np.isnan(factor)
             ranks = np.empty((self._shape[1], *factor.shape))
@@ -69,9 +61,9 @@ class Sections:
             enough = np.count_nonzero(valid, axis=1) >= self._min_stocks
             for i, variable in enumerate(ranks):
                 products = np.vecdot(variable, ranks[i:]).T * enough[:, None]
-                moments[block.dates, i, i:] = moments[block.dates, i:, i] = products
+                moments[dates, i, i:] = moments[dates, i:, i] = products
 
-        in_threads(measure, self._blocks)
+        for_each(measure, [dates for dates in self._runs if dates.start in self._blocks])
         return moments
 
 
@@ -88,8 +80,12 @@ def partial_correlation(moments: Matrix) -> Matrix:
     return np.where(left, correlation.clip(-1, 1), np.nan)
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    if len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), 4)) as pool:
-        return list(pool.map(work, items))
+def rank_dates(values: Matrix, valid: Mask) -> Ranks:
+    """`centred_ranks` for a matrix of any size."""
+    ranks = np.empty(valid.shape, np.int32)
+
+    def rank(dates: slice) -> None:
+        ranks[dates] = centred_ranks(values[dates], valid[dates])
+
+    for_each(rank, blocks_of(*valid.shape))
+    return ranks

@@ -10,9 +10,9 @@ from hypothesis.extra.numpy import arrays
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
+from localagent.formula.kernels import blocks
 from localagent.formula.parser import parse
 from localagent.panel.panel import Panel
-from localagent.scoring import sections
 from localagent.scoring.ranks import centred_ranks, ranks_within
 from localagent.scoring.scorer import Metrics, Scorer
 from tests.scoring import reference
@@ -38,7 +38,7 @@ def test_forward_returns_follow_halts_locks_and_delistings(horizon, delay):
 @pytest.mark.parametrize("formula", ["noise", "close", "returns > 0", "ts_mean(returns, 30)", "noise > 1.5"])
 @pytest.mark.parametrize("limited", [False, True])
 def test_daily_scores_match_the_reference(formula, limited, monkeypatch):
-    monkeypatch.setattr(sections, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 200)
     limits = (parse("volume < 3", Scope.of(PANEL)), date(2020, 12, 10), date(2021, 1, 25)) if limited else ()
     engine = Engine(PANEL, *limits)
     values, scorer = values_of(formula, engine), Scorer(engine)
@@ -94,7 +94,7 @@ def test_closes_alone_give_all_but_the_residual():
 
 def test_scores_do_not_depend_on_how_dates_are_shared_out(monkeypatch):
     whole = Scorer(Engine(PANEL)).metrics(PANEL.frame["noise"])
-    monkeypatch.setattr(sections, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 1)
     assert Scorer(Engine(PANEL)).metrics(PANEL.frame["noise"]) == whole
 
 
