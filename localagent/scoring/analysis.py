@@ -1,6 +1,5 @@
 """Everything the report and the terminal say about one factor."""
 
-from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
@@ -8,14 +7,13 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
-from localagent.formula.kernels.floats import Mask
 from localagent.formula.tree import Node
-from localagent.scoring import cautions
+from localagent.scoring.cautions import missing_scores, mixed_bases, new_listings
 from localagent.scoring.controls import apply_controls, style_correlations
 from localagent.scoring.left_out import LeftOut, sift_bars
 from localagent.scoring.market import on_entry_day
 from localagent.scoring.portfolios import Portfolios, Rebalance, backtest
-from localagent.scoring.quantiles import Buckets, Quantile, QuantileReturns, assign_quantiles
+from localagent.scoring.quantiles import Quantile, QuantileReturns, assign_quantiles
 from localagent.scoring.ranks import Matrix
 from localagent.scoring.scorer import MIN_STOCKS, Metrics, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
@@ -76,11 +74,11 @@ class Analysis(BaseModel, frozen=True):
 
 def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
     engine, horizon = scorer.engine, scorer.horizon
-    values = engine.values(node)
+    values = engine.array(node)
     factor = engine.layout.to_matrix(values)
     calendar = engine.layout.calendar
 
-    moments = scorer.label_and_styles.moments(values.to_numpy())
+    moments = scorer.label_and_styles.moments(values)
     rank_ic, ic, residual = scorer.daily(values, "rank_ic"), scorer.daily(values, "ic"), scorer.residual(moments)
     metrics = scorer.summarise(values, rank_ic, ic, residual)
     scored, left_out = sift_bars(scorer, factor, rank_ic)
@@ -89,17 +87,6 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
     tradable = ~np.isnan(factor) & on_entry_day(scorer.market.can_enter, scorer.delay)
     buckets = assign_quantiles(factor, tradable, options.quantiles)
     quantiles = QuantileReturns(buckets, scorer.forward_returns, options.quantiles)
-
-    def new_listings(new: Mask, buckets: Buckets) -> Iterator[str]:
-        if new.any():
-            seasoned = cautions.without(values, new, scorer)
-            spread = QuantileReturns(buckets * ~new, scorer.forward_returns, options.quantiles).daily_spread
-            figures = {
-                "the rank IC": (rank_ic, scorer.daily(seasoned, "rank_ic")),
-                "the IC": (ic, scorer.daily(seasoned, "ic")),
-                "the top-minus-bottom return": (quantiles.daily_spread, spread),
-            }
-            yield from cautions.new_listings(scorer, new, figures)
 
     years = calendar.dt.year().to_numpy()
     return Analysis(
@@ -124,18 +111,18 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
         scored_bars=int(np.count_nonzero(scored)),
         left_out=left_out,
         warnings=(
-            *cautions.missing_scores(scorer, metrics, left_out),
-            *cautions.mixed_bases(node, engine.panel),
-            *new_listings(scored & cautions.first_bars(scorer), buckets),
+            *missing_scores(scorer, metrics, left_out),
+            *mixed_bases(node, engine.panel),
+            *new_listings(scorer, values, scored, buckets, rank_ic, ic),
         ),
         daily_rank_ic=_by_date(calendar, rank_ic),
         daily_residual_rank_ic=_by_date(calendar, residual),
     )
 
 
-def _rank_ic_at(horizon: int, scorer: Scorer, values: pl.Series) -> Matrix:
+def _rank_ic_at(horizon: int, scorer: Scorer, values: Matrix) -> Matrix:
     label = Sections(scorer.market.rows, [scorer.market.forward_returns(horizon, scorer.delay)], MIN_STOCKS)
-    return partial_correlation(label.moments(values.to_numpy()))
+    return partial_correlation(label.moments(values))
 
 
 def _by_date(calendar: pl.Series, daily: Matrix) -> dict[date, float]:

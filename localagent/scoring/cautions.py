@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from localagent.formula.kernels.floats import Mask
 from localagent.formula.tree import Call, Name, Node, walk
 from localagent.panel.panel import Panel
 from localagent.scoring.left_out import LeftOut
-from localagent.scoring.ranks import Matrix
+from localagent.scoring.quantiles import Buckets, QuantileReturns
+from localagent.scoring.ranks import Matrix, count_rows
 from localagent.scoring.scorer import MIN_STOCKS, MIN_STOCKS_FOR_RESIDUAL, Metrics, Scorer, mean_of
 from localagent.scoring.significance import newey_west
 
@@ -35,9 +35,7 @@ def missing_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> Itera
 
 
 def _why_no_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> str:
-    stocks = int((scorer.market.rows >= 0).sum(axis=1).max())
-    if not stocks:
-        return "no bar is inside the universe and the dates"
+    stocks = int(count_rows(scorer.market.rows >= 0).max())
     if stocks < MIN_STOCKS:
         return f"they compare at least {MIN_STOCKS} stocks on a date, and no date has more than {stocks}"
     if not metrics.coverage:
@@ -68,21 +66,29 @@ def _uses_price_level(node: Node) -> bool:
     return any(levels) and (not cancels or _uses_amount(node))
 
 
-def first_bars(scorer: Scorer) -> Mask:
-    """The first bars of the stocks that appear after the panel's first date."""
-    present = ~np.isnan(scorer.market.close)
-    late = ~present[0]
-    new = np.zeros_like(present)
-    new[:, late] = present[:, late] & (present[:, late].cumsum(axis=0) <= NEW_BARS)
-    return new
+def new_listings(
+    scorer: Scorer, values: Matrix, scored: Mask, buckets: Buckets, rank_ic: Matrix, ic: Matrix
+) -> Iterator[str]:
+    """Score again without the first bars of stocks that appear after the panel's first date.
 
-
-def without(values: pl.Series, bars: Mask, scorer: Scorer) -> pl.Series:
-    return values.clone().scatter(np.sort(scorer.market.rows[bars]), None)
-
-
-def new_listings(scorer: Scorer, new: Mask, figures: dict[str, tuple[Matrix, Matrix]]) -> Iterator[str]:
-    """`figures` are daily series with and without the `new` bars. A change must be large, and stand out from noise."""
+    A change counts if it is over a tenth of the figure and over half its standard error.
+    """
+    layout = scorer.engine.layout
+    late = np.repeat(layout.date_index[layout.starts] > 0, layout.lengths)
+    young = late & (layout.bars_before < NEW_BARS)
+    new = np.zeros_like(scored)
+    new[layout.date_index[young], layout.symbol_index[young]] = True
+    new &= scored
+    if not new.any():
+        return
+    older, count = np.where(young, np.nan, values), int(buckets.max())
+    figures = {
+        "the rank IC": [rank_ic, scorer.daily(older, "rank_ic")],
+        "the IC": [ic, scorer.daily(older, "ic")],
+        "the top-minus-bottom return": [
+            QuantileReturns(kept, scorer.forward_returns, count).daily_spread for kept in (buckets, buckets * ~new)
+        ],
+    }
     changes = []
     for name, (daily, seasoned) in figures.items():
         before, after, test = mean_of(daily), mean_of(seasoned), newey_west(daily, scorer.horizon)

@@ -32,7 +32,7 @@ def centred_ranks(values: Matrix, valid: Mask) -> Ranks:
 
     ranks = np.empty(values.shape, np.int32)
     ranks.reshape(-1)[cells] = doubled
-    ranks -= _centres(valid.sum(axis=1, dtype=np.int32), values.shape[1])
+    ranks -= _centres(count_rows(valid), values.shape[1])
     ranks *= valid
     return ranks
 
@@ -45,7 +45,7 @@ def ranks_within(ranks: Ranks, among: Mask, kept: Mask) -> Ranks:
     removed = np.flatnonzero(among ^ kept)
     if not len(removed):
         return ranks
-    before, after = among.sum(axis=1, dtype=np.int32), kept.sum(axis=1, dtype=np.int32)
+    before, after = count_rows(among), count_rows(kept)
     centres = _centres(before, kept.shape[1])
     lost = before - after
     recentre = (2 * lost.cumsum(dtype=np.int32) - lost)[:, None]
@@ -57,10 +57,16 @@ def ranks_within(ranks: Ranks, among: Mask, kept: Mask) -> Ranks:
         gone = places.take(removed)
         steps = np.concatenate([[0], gone, gone + 1, [kept.size]], dtype=np.int32)
         steps.sort()
-        np.subtract(old, np.repeat(drops, np.diff(steps)).take(places), out=new)
+        np.subtract(old, np.repeat(drops, np.diff(steps)).take(places, mode="wrap"), out=new)
     narrowed += recentre
     narrowed *= kept
     return narrowed
+
+
+def count_rows(mask: Mask) -> NDArray[np.int32]:
+    """`mask.sum(axis=1)`, several times faster."""
+    counts: NDArray[np.int32] = np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.int32)
+    return counts
 
 
 def _centres(counts: Ranks, width: int) -> Ranks:

@@ -1,7 +1,7 @@
 """How well a factor's values predict forward returns."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -9,10 +9,11 @@ from pydantic import BaseModel
 
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
+from localagent.formula.kernels.blocks import blocks_of, for_each
 from localagent.formula.kernels.floats import rounded
 from localagent.formula.tree import Call, Name, Node, Number
 from localagent.scoring.market import Market
-from localagent.scoring.ranks import Matrix
+from localagent.scoring.ranks import Matrix, count_rows
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
 
@@ -50,29 +51,31 @@ class Scorer:
         self.delay = delay
         self.market = Market(engine)
 
-    def rank_ic(self, values: pl.Series) -> float | None:
+    def rank_ic(self, values: pl.Series | Matrix) -> float | None:
         return mean_of(self.daily(values, "rank_ic"))
 
-    def daily(self, values: pl.Series, objective: Objective = "rank_ic") -> Matrix:
-        """One score for each calendar date, NaN where the date is skipped."""
+    def daily(self, values: pl.Series | Matrix, objective: Objective = "rank_ic") -> Matrix:
+        """One score for each calendar date, NaN where the date is skipped. `Engine.array` saves a copy."""
+        column = values.to_numpy() if isinstance(values, pl.Series) else values
         if objective == "ic":
-            return self._pearson(values.to_numpy())
+            return self._pearson(column)
         if objective == "rank_ic":
-            return partial_correlation(self._label.moments(values.to_numpy()))
-        return self.residual(self.label_and_styles.moments(values.to_numpy()))
+            return partial_correlation(self._label.moments(column))
+        return self.residual(self.label_and_styles.moments(column))
 
     def residual(self, moments: Matrix) -> Matrix:
         """The daily residual rank IC from moments against the label and styles. It takes all three styles."""
         return partial_correlation(moments) if "liquidity" in self.styles else np.full(len(moments), np.nan)
 
     def metrics(self, values: pl.Series) -> Metrics:
-        return self.summarise(values, *(self.daily(values, name) for name in ("rank_ic", "ic", "residual_rank_ic")))
+        column = values.to_numpy()
+        return self.summarise(column, *(self.daily(column, name) for name in get_args(Objective)))
 
-    def summarise(self, values: pl.Series, rank_ic: Matrix, ic: Matrix, residual: Matrix) -> Metrics:
+    def summarise(self, column: Matrix, rank_ic: Matrix, ic: Matrix, residual: Matrix) -> Metrics:
         """`metrics`, for a caller that has the daily scores already."""
         scored = rank_ic[~np.isnan(rank_ic)]
         spread = float(scored.std(ddof=1)) if len(scored) > 1 else 0.0
-        bars = self.engine.included.sum()
+        present = ~np.isnan(column)[self.engine.included.to_numpy()]
         return Metrics(
             rank_ic=mean_of(rank_ic),
             rank_icir=float(scored.mean()) / spread if spread > 1e-12 else None,
@@ -81,7 +84,7 @@ class Scorer:
             ic_t=self.t_statistic(ic),
             residual_rank_ic=mean_of(residual),
             residual_rank_ic_t=self.t_statistic(residual),
-            coverage=int((values.is_not_null() & self.engine.included).sum()) / int(bars) if bars else None,
+            coverage=np.count_nonzero(present) / len(present),
             dates=len(scored),
         )
 
@@ -119,21 +122,26 @@ class Scorer:
         return Sections(self.market.rows, [self.forward_returns], MIN_STOCKS)
 
     def _pearson(self, column: Matrix) -> Matrix:
-        rows = self.market.rows
-        pair = np.stack([column.take(rows), self.forward_returns])
-        valid = (rows >= 0) & ~np.isnan(pair).any(axis=0)
-        count = valid.sum(axis=1)
-        np.copyto(pair, np.nan, where=~valid)
-        low, high = np.fmin.reduce(pair, axis=2), np.fmax.reduce(pair, axis=2)
-        scored = (count >= MIN_STOCKS) & (rounded(low) < rounded(high)).all(axis=0)
-        with np.errstate(all="ignore"):
+        rows, forward = self.market.rows, self.forward_returns
+        moments = np.zeros((len(rows), 2, 2))
+
+        def measure(dates: slice) -> None:
+            pair = np.stack([column.take(rows[dates], mode="wrap"), forward[dates]])
+            missing = (rows[dates] < 0) | np.isnan(pair[0]) | np.isnan(pair[1])
+            count = count_rows(~missing)
+            np.copyto(pair, np.nan, where=missing)
+            low, high = np.fmin.reduce(pair, axis=2), np.fmax.reduce(pair, axis=2)
             # Into -1..1 first, so that neither huge values nor a huge mean spoil the squares.
             pair -= (low / 2 + high / 2)[:, :, None]
             pair /= (high / 2 - low / 2)[:, :, None]
-            np.copyto(pair, 0, where=~valid)
+            np.copyto(pair, 0, where=missing)
             sums = pair.sum(axis=2).T
-            moments = np.einsum("ids,jds->dij", pair, pair) - sums[:, :, None] * sums[:, None] / count[:, None, None]
-        return np.where(scored, partial_correlation(moments), np.nan)
+            products = np.einsum("ids,jds->dij", pair, pair) - sums[:, :, None] * sums[:, None] / count[:, None, None]
+            scored = (count >= MIN_STOCKS) & (rounded(low) < rounded(high)).all(axis=0)
+            moments[dates][scored] = products[scored]
+
+        for_each(measure, blocks_of(*rows.shape))
+        return partial_correlation(moments)
 
 
 def mean_of(daily: Matrix) -> float | None:

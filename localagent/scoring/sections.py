@@ -1,26 +1,47 @@
 """Daily cross-sections of the forward return and the styles, ranked once for all the factors scored against them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from localagent.formula.kernels.blocks import blocks_of, for_each
 from localagent.formula.kernels.floats import Mask
-from localagent.scoring.ranks import Matrix, Ranks, centred_ranks, ranks_within
+from localagent.scoring.ranks import Matrix, Ranks, centred_ranks, count_rows, ranks_within
 
+NARROWED_BYTES = 128 << 20
 NOTHING_LEFT = 1e-11
 """A residual with less than this share of the variance is rounding error."""
 
 
-@dataclass(frozen=True)
 class Block:
     """A run of dates small enough to stay in the processor's cache."""
 
-    rows: NDArray[np.int32]
-    complete: Mask
-    ranks: Ranks
+    def __init__(self, rows: NDArray[np.int32], variables: Sequence[Matrix], complete: Mask, remembered: int) -> None:
+        (stocks,) = np.nonzero(complete.any(axis=0))
+        self._rows, self._complete = rows.take(stocks, axis=1), complete.take(stocks, axis=1)
+        ranks = np.stack([centred_ranks(variable.take(stocks, axis=1), self._complete) for variable in variables])
+        # Factors that look equally far back lack the same cells, so a search asks for the same few again and again.
+        self._narrowed = lru_cache(remembered)(partial(_narrow, ranks, self._complete))
+
+    def measure(self, column: Matrix, min_stocks: int, moments: Matrix) -> None:
+        values = column.take(self._rows, mode="wrap")
+        valid = self._complete & ~np.isnan(values)
+        factor = centred_ranks(values, valid).astype(np.float64)
+        variables, moments[:, 1:, 1:] = self._narrowed(np.packbits(valid).tobytes())
+        moments[:, 0, 0] = np.vecdot(factor, factor)
+        for place, variable in enumerate(variables, start=1):
+            moments[:, 0, place] = moments[:, place, 0] = np.vecdot(factor, variable)
+        moments[count_rows(valid) < min_stocks] = 0
+
+
+def _narrow(ranks: Ranks, complete: Mask, packed: bytes) -> tuple[NDArray[np.signedinteger], Matrix]:
+    """The variables' ranks among the cells that a factor has, and their sums of products."""
+    valid = np.unpackbits(np.frombuffer(packed, np.uint8), count=complete.size).view(np.bool_).reshape(complete.shape)
+    narrowed = ranks_within(ranks, complete, valid)
+    by_date = narrowed.astype(np.float64).swapaxes(0, 1)
+    return narrowed.astype(np.min_scalar_type(-complete.shape[1])), np.vecdot(by_date[:, None], by_date[:, :, None])
 
 
 class Sections:
@@ -30,17 +51,14 @@ class Sections:
         self._min_stocks = min_stocks
         self._runs = blocks_of(*rows.shape)
         self._blocks: dict[int, Block] = {}
+        remembered = min(NARROWED_BYTES // (2 * len(variables) * rows.size), 32)
 
         def prepare(dates: slice) -> None:
             complete = rows[dates] >= 0
             for variable in variables:
                 complete &= ~np.isnan(variable[dates])
-            (stocks,) = np.nonzero(complete.any(axis=0))
-            if len(stocks) < min_stocks:
-                return
-            complete = complete.take(stocks, axis=1)
-            ranks = np.stack([centred_ranks(variable[dates].take(stocks, axis=1), complete) for variable in variables])
-            self._blocks[dates.start] = Block(rows[dates].take(stocks, axis=1), complete, ranks)
+            if count_rows(complete).max() >= min_stocks:
+                self._blocks[dates.start] = Block(rows[dates], [v[dates] for v in variables], complete, remembered)
 
         for_each(prepare, self._runs)
 
@@ -52,18 +70,10 @@ class Sections:
         moments = np.zeros(self._shape)
 
         def measure(dates: slice) -> None:
-            block = self._blocks[dates.start]
-            factor = column.take(block.rows)
-            valid = block.complete & ~np.isnan(factor)
-            ranks = np.empty((self._shape[1], *factor.shape))
-            ranks[0] = centred_ranks(factor, valid)
-            ranks[1:] = ranks_within(block.ranks, block.complete, valid)
-            enough = np.count_nonzero(valid, axis=1) >= self._min_stocks
-            for i, variable in enumerate(ranks):
-                products = np.vecdot(variable, ranks[i:]).T * enough[:, None]
-                moments[dates, i, i:] = moments[dates, i:, i] = products
+            if block := self._blocks.get(dates.start):
+                block.measure(column, self._min_stocks, moments[dates])
 
-        for_each(measure, [dates for dates in self._runs if dates.start in self._blocks])
+        for_each(measure, self._runs)
         return moments
 
 

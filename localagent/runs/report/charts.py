@@ -14,7 +14,7 @@ from markupsafe import Markup
 from localagent.scoring.analysis import Analysis, Score
 from localagent.scoring.portfolios import Portfolio
 
-WIDTH, HEIGHT = 560, 270
+WIDTH, HEIGHT, MARGIN = 560, 250, 16
 MAX_POINTS = 300
 MAX_LABELS = 10
 BLUE, PALE, AMBER = "#2358a6", "#9db4d6", "#c9772b"
@@ -25,7 +25,6 @@ class Chart:
     title: str
     note: str
     svg: Markup
-    legend: Sequence[tuple[str, str]] = ()
 
 
 Line = tuple[str, str, Mapping[date, float]]
@@ -49,7 +48,10 @@ def draw_charts(analysis: Analysis) -> list[Chart]:
         def curves(portfolio: Portfolio) -> list[Line]:
             return [
                 (name, colour, {day: worth - 1 for day, worth in zip(portfolios.dates, side.curve, strict=True)})
-                for name, colour, side in (("Before costs", PALE, portfolio.gross), ("After", BLUE, portfolio.net))
+                for name, colour, side in (
+                    ("Before costs", PALE, portfolio.gross),
+                    ("After costs", BLUE, portfolio.net),
+                )
             ]
 
         charts += [
@@ -72,21 +74,20 @@ def _means(scores: Mapping[int, Score]) -> dict[str, float | None]:
 
 
 def _lines(title: str, note: str, lines: Sequence[Line], unit: str) -> Chart | None:
-    chart, legend = leather.Chart(), []
+    chart = leather.Chart()
     drawn: list[tuple[int, float]] = []
     for name, colour, line in lines:
         points = [(day.toordinal(), value) for day, value in line.items() if abs(value) < 1e15]
         if len(points) > 1:
             points = [*points[: -1 : math.ceil(len(points) / MAX_POINTS)], points[-1]]
-            chart.add_line(points, stroke_color=colour, width=1.8)
-            legend.append((name, colour))
+            chart.add_line(points, name=name, stroke_color=colour, width=1.8)
             drawn += points
     if not drawn:
         return None
     labels = _date_labels(min(drawn)[0], max(drawn)[0])
     chart.set_x_scale(_Exact(min(drawn)[0], max(drawn)[0]))
     chart.add_x_axis(list(labels), lambda day, *_: labels[day])
-    return Chart(title, note, _svg(chart, title, [value for _, value in drawn], unit), legend)
+    return Chart(title, note, _svg(chart, title, [value for _, value in drawn], unit))
 
 
 def _columns(title: str, note: str, heights: Mapping[str, float | None], unit: str) -> Chart | None:
@@ -104,7 +105,7 @@ def _date_labels(first: int, last: int) -> dict[int, str]:
     days = [date.fromordinal(day) for day in range(first, last + 1)]
     years = {day.toordinal(): str(day.year) for day in days if (day.month, day.day) == (1, 1)}
     months = {day.toordinal(): f"{day:%Y-%m}" for day in days if day.day == 1}
-    labels = years if len(years) > 2 else months if len(months) > 2 else {day.toordinal(): str(day) for day in days}
+    labels = years if len(years) > 1 else months if len(months) > 2 else {day.toordinal(): str(day) for day in days}
     most = MAX_LABELS if labels is years else 5
     return dict(list(labels.items())[:: math.ceil(len(labels) / most)])
 
@@ -123,14 +124,15 @@ class _Exact(leather.Linear):  # type: ignore[misc]
 
 
 def _svg(chart: leather.Chart, title: str, values: Sequence[float], unit: str) -> Markup:
-    low, high = min(0, *values), max(0, *values)
-    rough = max(high - low, 1e-6) / 5
+    low, high = min(0, *values) * 1.05, max(1e-6, *values) * 1.05
+    rough = (high - low) / 6
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
-    ticks = [step * count for count in range(math.floor(low / step), math.floor(high / step) + 2)]
-    chart.set_y_scale(_Exact(ticks[0], ticks[-1]))
+    ticks = [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    chart.set_y_scale(_Exact(low, high))
     chart.add_y_axis(ticks, lambda value, *_: f"{value * 100:g}%" if unit == "%" else f"{value:g}")
 
-    svg = ElementTree.Element("svg", {"viewBox": f"0 0 {WIDTH} {HEIGHT}", "role": "img", "aria-label": title})
+    inside_margins = f"{MARGIN} {MARGIN} {WIDTH - MARGIN} {HEIGHT - 1.5 * MARGIN}"
+    svg = ElementTree.Element("svg", {"viewBox": inside_margins, "role": "img", "aria-label": title})
     svg.append(chart.to_svg_group(WIDTH, HEIGHT))
     return Markup(ElementTree.tostring(svg, encoding="unicode"))

@@ -14,7 +14,7 @@ def plain_summary(analysis: Analysis, searched: bool) -> Iterator[str]:
     if metrics.rank_ic is None:
         yield "This factor could not be scored. The warnings say why."
         return
-    figure = f"rank IC {decimal(metrics.rank_ic)}"
+    figure = f"rank IC {decimal(metrics.rank_ic, 4)}"
     direction = "higher" if metrics.rank_ic > 0 else "lower"
     link = f"higher values were followed by {direction} {analysis.horizon}-day returns"
     if searched:
@@ -28,7 +28,7 @@ def plain_summary(analysis: Analysis, searched: bool) -> Iterator[str]:
         yield f"{link.capitalize()} ({figure}, t {metrics.rank_ic_t:.1f})."
 
     if metrics.residual_rank_ic_t is not None and not searched:
-        left = f"{decimal(metrics.residual_rank_ic)} (t {metrics.residual_rank_ic_t:z.1f})"
+        left = f"{decimal(metrics.residual_rank_ic, 4)} (t {metrics.residual_rank_ic_t:z.1f})"
         doubt = "" if abs(metrics.residual_rank_ic_t) >= CLEAR_T else ", which could be chance"
         yield f"Beyond liquidity, reversal and volatility, its rank IC is {left}{doubt}."
 
