@@ -36,7 +36,5 @@ def command(query: tuple[str, ...], as_json: bool) -> None:
         columns = Column("Entry", style="cyan", overflow="fold"), Column("中文", overflow="fold"), "Meaning"
         table = Table(*columns, box=None, pad_edge=False)
         for entry in entries:
-            table.add_row(entry.signature, entry.chinese[0], entry.meaning)
-        out.print(
-            table, '\nSee a formula with `localagent catalogue rsi`; compute it with `localagent eval "rsi(d=6)"`.'
-        )
+            table.add_row(entry.key, entry.chinese[0], entry.meaning)
+        out.print(table, '\nFor a formula: `localagent catalogue rsi`. To compute it: `localagent eval "rsi(d=6)"`.')

@@ -159,9 +159,9 @@ def _unmet(operator: Operator, kind: Kind, argument: Node, scope: Scope) -> str 
             future = " (no formula can read the future)" if value < 0 else ""
             return f"a whole number of bars from {operator.min_window} to {MAX_WINDOW}{future}"
         case Kind.FRACTION if not 0 <= value <= 1:
-            return kind.value
+            return str(kind.value)
         case Kind.POSITIVE if not value > 0:
-            return kind.value
+            return str(kind.value)
         case Kind.GROUP if not (isinstance(argument, Name) and argument.name in scope.text):
             return f"a text column ({', '.join(scope.text) or 'the data has none'})"
         case Kind.REGRESSORS if isinstance(argument, Text):

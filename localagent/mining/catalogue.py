@@ -107,8 +107,10 @@ def lookup(query: str, scope: Scope, limit: int = 3) -> list[Entry]:
 def expand_entry(text: str, scope: Scope) -> str:
     """The formula that `rsi`, `RSI(6)` or `rsi(d=6)` stands for. Any other text comes back as it is."""
     call = re.fullmatch(r"(\w+) *(?:\(([^()]*)\))?", unicodedata.normalize("NFKC", text).strip())
-    if not call or (call[2] is None and call[1] in scope) or (call[1] in OPERATORS and "," in (call[2] or "")):
+    if not call or (call[2] is None and call[1] in scope):
         return text
+    if call[1].lower() in OPERATORS and not re.fullmatch(r" *(d *=)?[ \d.]*", call[2] or ""):
+        return text  # ema(20) is the entry, and ema(close, 20) the operator.
     name = call[1].casefold()
     entry = ENTRIES.get(name) or next((e for e in CATALOGUE if name in map(str.casefold, e.names)), None)
     return to_text(entry.tree(scope, _parameters(entry, call[2] or ""))) if entry else text

@@ -30,7 +30,7 @@ class Foreign(Native):
         try:
             return Template(self.scope, arguments).read(self.translations[signature])
         except FormulaError as error:
-            raise FormulaError(f"in {signature}, {error.cause}") from None
+            raise FormulaError(f"translating {signature}: {error.cause}") from None
 
     def column(self, name: str) -> Node:
         """Both sources ignore the case of a column's name."""

@@ -1,0 +1,176 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from localagent.formula.checker import FormulaError, Scope, check
+from localagent.formula.limits import MAX_DEPTH, MAX_LENGTH, MAX_WINDOW
+from localagent.formula.parser import DIALECTS, parse
+from localagent.formula.printer import to_text
+from localagent.formula.tree import Call, Name, Number, Text
+
+SCOPE = Scope(("open", "close", "volume", "市盈率", "rank", "order"), ("sector", "行业"))
+
+
+def test_builds_the_tree():
+    ranked = Call("rank", (Name("open"),))
+    assert parse("-ts_corr(rank(open), -2, 10)", SCOPE) == Call(
+        "neg", (Call("ts_corr", (ranked, Number(-2), Number(10))),)
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "canonical"),
+    [
+        ("  close\n\t/ open \r\n", "close / open"),
+        ("\ufeffclose\u00a0+\u3000\\\n1", "close + 1"),
+        ("ts_mean（市盈率，２０）＊２", "ts_mean(市盈率, 20) * 2"),
+        ("ｃｌｏｓｅ≥open×1。5−1", "close >= open * 1.5 - 1"),
+        ("行业＝＝“银行（Ａ）”", "行业 == '银行（Ａ）'"),
+        ("‘银行’!=行业", "'银行' != 行业"),
+        ('sector == "Moody\'s"', 'sector == "Moody\'s"'),
+        ("sector == 'Moody’s'", "sector == 'Moody’s'"),
+        ("+close - -.5 + 1_000 + 2. + 1E3", "close - -0.5 + 1000 + 2 + 1000"),
+        ("--2 + -0", "2 + 0"),
+        ("ts_mean(close, 20.0,)", "ts_mean(close, 20)"),
+        ("delay(close, 12 * 21 - 2)", "delay(close, 250)"),
+        ("rank(rank) + order", "rank(rank) + order"),
+        ("residualize(close, sector, log(volume))", "residualize(close, sector, log(volume))"),
+        ("1 + 2", "1 + 2"),
+        ("(close < open) < 1", "(close < open) < 1"),
+    ],
+)
+def test_reads_what_people_type(typed, canonical):
+    assert to_text(parse(typed, SCOPE)) == canonical
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        (" ", "the formula is empty"),
+        ("rank(clsoe)", "at character 6, 'clsoe)': the data has no column 'clsoe'; did you mean close?"),
+        ("Close", "did you mean close?"),
+        ("vwap", "no column 'vwap'; it has open, close, volume"),
+        (
+            "1 + MEAN(close, 5)",
+            "at character 5, 'MEAN(close, 5)': there is no operator 'MEAN'; did you mean ts_mean(x, d)?",
+        ),
+        ("shift(close, 1)", "did you mean delay(x, d)?"),
+        ("ts_mena(close, 5)", "did you mean ts_mean(x, d)?"),
+        ("__import__('os')", "there is no operator '__import__'"),
+        ("age", "age is an operator: write age()"),
+        ("ts_corr(close, 5)", "ts_corr(x, y, d) takes 3 arguments, not 2"),
+        ("rank(close, 5)", "over time it is ts_rank(x, d)"),
+        ("residualize(close)", "at least 2 arguments"),
+        ("delay(close, -1)", "no formula can read the future"),
+        ("delay(close, 0)", "from 1 to"),
+        ("delay(close, 2.5)", "whole number"),
+        ("delay(close, 1 / 0)", "whole number"),
+        ("delay(close, 1e300 * 1e300)", "whole number"),
+        ("delay(close, open)", "not open"),
+        (f"delay(close, {MAX_WINDOW + 1})", f"to {MAX_WINDOW}"),
+        ("ts_std(close, 1)", "from 2 to"),
+        ("ts_skew(close, 2)", "from 3 to"),
+        ("ts_kurt(close, 3)", "from 4 to"),
+        ("ts_quantile(close, 5, 80)", "q in ts_quantile(x, d, q) must be a number from 0 to 1, not 80"),
+        ("winsorize(close, 0)", "a number above 0"),
+        ("neutralize(close, open)", "a text column (sector, 行业)"),
+        ("residualize(close, 'a')", "a formula or a text column"),
+        ("sector", "is text, not a number"),
+        ("'a'", "is text, not a number"),
+        ("rank(sector)", "must be a number, not sector"),
+        ("sector < 'a'", "must be a number"),
+        ("sector == 行业", "must be a number"),
+        ("close == 'a'", "must be a number"),
+        ("sector == 'a", "never closed"),
+        (r"sector == '\ud800'", "not valid text"),
+        ("1 < close < 2", "cannot be chained"),
+        ("1 + not close", "put parentheses"),
+        ("close ^ 2", "a power is written **"),
+        ("(close > 1) & (open > 1)", "write and"),
+        ("1 if close else 0", "write where(c, a, b)"),
+        ("close.shift(1)", "operators are functions"),
+        ("close[-1]", "delay(x, d)"),
+        ("ts_mean(close, d=5)", "by position"),
+        ("$close", "--dialect qlib"),
+        ("rank(close", "at character 11: expected ',' or ')', found the end of the formula"),
+        ("close)", "it closes nothing"),
+        ("close open", "expected an operator"),
+        ("1e999", "too large"),
+    ],
+)
+def test_says_what_is_wrong(formula, message):
+    with pytest.raises(FormulaError) as error:
+        parse(formula, SCOPE)
+    assert message in str(error.value)
+
+
+def test_expands_defined_names():
+    scope = Scope(SCOPE.numeric, defined={"f1": parse("close - open", SCOPE)})
+    assert to_text(parse("f1 * f1", scope)) == "(close - open) * (close - open)"
+
+
+@pytest.mark.parametrize("wrap", ["abs({})", "1 - ({})", "({}) + 1", "-({})", "2 ** ({})"])
+def test_depth_limit_is_exact(wrap):
+    formula = "close"
+    for _ in range(MAX_DEPTH):
+        formula = wrap.format(formula)
+    deepest = parse(formula, SCOPE)
+    assert parse(f"({to_text(deepest)})", SCOPE) == deepest
+    with pytest.raises(FormulaError, match="nested more than"):
+        parse(wrap.format(formula), SCOPE)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize(
+    "formula",
+    ["(" * 9000, "-" * 9000 + "1", "abs(" * 2000, "1+" * 4000 + "1", "1**" * 3000 + "1", "1" * (MAX_LENGTH + 1)],
+    ids=lambda formula: formula[:4],
+)
+def test_refuses_huge_formulas(formula, dialect):
+    with pytest.raises(FormulaError, match=r"nested more than|longer than"):
+        parse(formula, SCOPE, dialect)
+
+
+def test_refuses_a_short_text_that_expands_beyond_the_limit():
+    huge = Name("close")
+    for _ in range(60):
+        huge = Call("+", (huge, huge))
+    for formula in ("f1", "delay(close, f1)"):
+        with pytest.raises(FormulaError, match="written out in full"):
+            parse(formula, Scope(SCOPE.numeric, defined={"f1": huge}))
+    with pytest.raises(FormulaError, match=r"written out in full|nested more than"):
+        parse("Count(" * 20 + "$close" + ", 5)" * 20, SCOPE, "qlib")
+
+
+@pytest.mark.parametrize(
+    "tree", [Name("pe"), Number(float("nan")), Call("abs", (Call("delay", (Name("close"), Number(0))),)), Text("a")]
+)
+def test_checks_a_tree_that_was_never_text(tree):
+    with pytest.raises(FormulaError):
+        check(tree, SCOPE)
+
+
+PIECES = [
+    "close",
+    "$close",
+    "sector",
+    "ts_mean(",
+    "Ref(",
+    "min(",
+    "adv5",
+    "not ",
+    " and ",
+    "**",
+    *"()(),+-<=?:'\\.15e“\n\0",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=10), st.sampled_from(list(DIALECTS)))
+def test_any_text_is_a_formula_or_a_one_line_error(pieces, dialect):
+    try:
+        tree = parse("".join(pieces), SCOPE, dialect)
+    except FormulaError as error:
+        assert str(error).isprintable()
+    else:
+        assert parse(to_text(tree), SCOPE) == tree
