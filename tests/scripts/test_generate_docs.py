@@ -1,0 +1,5 @@
+from scripts.generate_docs import PAGE, page
+
+
+def test_the_page_is_current():
+    assert PAGE.read_text(encoding="utf-8") == page(), "run: python scripts/generate_docs.py"
