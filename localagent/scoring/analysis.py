@@ -97,10 +97,7 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
         rank_ic_by_year={
             int(year): Score.of(rank_ic[years == year], horizon) for year in np.unique(years[~np.isnan(rank_ic)])
         },
-        rank_ic_by_horizon={
-            days: Score.of(rank_ic if days == horizon else _rank_ic_at(days, scorer, values), days)
-            for days in sorted({*HORIZONS, horizon})
-        },
+        rank_ic_by_horizon=_decay(scorer, factor, rank_ic),
         quantiles=quantiles.table(),
         spread=Score.of(quantiles.daily_spread, horizon),
         portfolios=backtest(scorer.market, calendar, buckets, scorer.delay, options.rebalance, options.cost_bps),
@@ -120,9 +117,13 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
     )
 
 
-def _rank_ic_at(horizon: int, scorer: Scorer, values: Matrix) -> Matrix:
-    label = Sections(scorer.market.rows, [scorer.market.forward_returns(horizon, scorer.delay)], MIN_STOCKS)
-    return partial_correlation(label.moments(values))
+def _decay(scorer: Scorer, factor: Matrix, rank_ic: Matrix) -> dict[int, Score]:
+    # The roles are swapped: the factor is ranked once, and each horizon's returns are scored against it.
+    ranked = Sections(np.arange(factor.size, dtype=np.int32).reshape(factor.shape), [factor], MIN_STOCKS)
+    daily = {scorer.horizon: rank_ic}
+    for days in set(HORIZONS) - {scorer.horizon}:
+        daily[days] = partial_correlation(ranked.moments(scorer.market.forward_returns(days, scorer.delay).ravel()))
+    return {days: Score.of(daily[days], days) for days in sorted(daily)}
 
 
 def _by_date(calendar: pl.Series, daily: Matrix) -> dict[date, float]:

@@ -71,7 +71,8 @@ def new_listings(
 ) -> Iterator[str]:
     """Score again without the first bars of stocks that appear after the panel's first date.
 
-    A change counts if it is over a tenth of the figure and over half its standard error.
+    A change counts if it is over a twentieth of the figure. Dropping any bars moves a figure a little, so it must also
+    be over half its standard error, unless the factor singles those bars out.
     """
     layout = scorer.engine.layout
     late = np.repeat(layout.date_index[layout.starts] > 0, layout.lengths)
@@ -89,12 +90,14 @@ def new_listings(
             QuantileReturns(kept, scorer.forward_returns, count).daily_spread for kept in (buckets, buckets * ~new)
         ],
     }
+    singled_out = any(np.mean(buckets[new] == end) > np.mean(buckets[scored] == end) + 0.5 for end in (1, count))
     changes = []
     for name, (daily, seasoned) in figures.items():
         before, after, test = mean_of(daily), mean_of(seasoned), newey_west(daily, scorer.horizon)
         if before is None:
             continue
-        if after is None or abs(after - before) > max(abs(before) / 10, test.standard_error / 2 if test else 0):
+        noise = test.standard_error / 2 if test and not singled_out else 0
+        if after is None or abs(after - before) > max(abs(before) / 20, noise):
             changes.append(f"{name} goes from {before:.4f} to {'nothing' if after is None else f'{after:.4f}'}")
     if changes:
         yield (

@@ -2,13 +2,9 @@
 
 import math
 import statistics
-from datetime import date, timedelta
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
-
-from localagent.panel.panel import Panel
 
 
 def at_36_bits(x):
@@ -94,32 +90,3 @@ def residual_rank_ic(rows):
     design, targets = np.array(regressors).T, np.array([ranks(factor), ranks(forward)]).T
     residuals = targets - design @ np.linalg.lstsq(design, targets)[0]
     return math.nan if residuals.std(axis=0).min() < 1e-8 else np.corrcoef(residuals.T)[0, 1]
-
-
-def rough_market(seed=0, stocks=24, days=70):
-    """Halts, late listings, delistings, limit locks, and prices coarse enough to tie."""
-    random = np.random.default_rng(seed)
-    bars = []
-    for stock in range(stocks):
-        first = random.integers(days // 2) if stock % 6 == 1 else 0
-        last = random.integers(days // 2, days) if stock % 6 == 2 else days
-        close = 10.0
-        for day in range(first, last):
-            if random.random() < 0.06:
-                continue
-            close = max(close + random.choice([-0.5, -0.25, 0, 0, 0.25, 0.5]), 1.0)
-            spread = 0.0 if random.random() < 0.2 else 0.25
-            bars.append(
-                {
-                    "date": date(2020, 12, 1) + timedelta(days=day),
-                    "symbol": f"{stock:03}",
-                    "high": close + spread,
-                    "low": close - spread,
-                    "close": close,
-                    "volume": float(random.integers(1, 4)),
-                    "noise": None if random.random() < 0.15 else random.normal(),
-                    "sector": "abc"[stock % 3],
-                    "board": "xy"[stock // 5 % 2],
-                }
-            )
-    return Panel(pl.DataFrame(bars))

@@ -16,8 +16,9 @@ from localagent.panel.panel import Panel
 from localagent.scoring.ranks import centred_ranks, ranks_within
 from localagent.scoring.scorer import Metrics, Scorer
 from tests.scoring import reference
+from tests.scoring.markets import rough_market
 
-PANEL = reference.rough_market()
+PANEL = rough_market()
 STYLES = reference.styles(PANEL)
 OBJECTIVES = ("rank_ic", "ic", "residual_rank_ic")
 
