@@ -39,6 +39,13 @@ FLAGS = (
         metavar="FILE",
         help="Add the columns of another table, as of the day each value became known. Repeatable.",
     ),
+    click.option(
+        "--join-lag",
+        type=click.IntRange(0, 3650),
+        default=0,
+        metavar="DAYS",
+        help="Wait this long before using a joined value that has no announcement date.",
+    ),
 )
 
 

@@ -1,0 +1,103 @@
+"""The headers that vendors use for each column. To support another vendor, add its words here."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Lower case, without spaces, punctuation or accents. Where a file has two for one role, the earlier one wins.
+_ALIASES = {
+    "date": """date tradedate tradingdate tradingday tradeday tradedt trddt dlycaldt dates datetime timestamp
+        dtyyyymmdd dtyymmdd windowstart pricedate asofdate effectivedate datadate 日期 交易日期 交易日 交易时间 生效日期
+        日付 년월일 날짜 datum fecha data day dt time 时间 index t""",
+    "symbol": """symbol tscode concode windcode sinfowindcode thscode orderbookid permno stkcd stockcode securitycode
+        seccode tickersymbol ticker code instrument asset tic ric secid securityid stockid sid gvkey 股票代码 证券代码
+        成分券代码 代码 代号 股票代號 證券代號 symbole simbolo sym security stock isin wkn sedol cusip 股票 id t""",
+    "open": """open opening opnprc oppr openprc dlyopen prcod pxopen sdqopen openpx 开盘 今开 今开盘 開盤 始値
+        eroffnung eroffnungskurs erster ouverture ouv apertura abertura otwarcie o""",
+    "high": """high highest hiprc hipr dlyhigh askhi prchd pxhigh sdqhigh highpx 最高 高値 hoch hochstkurs tageshoch
+        plushaut haut maximo maxima massimo hoog najwyzszy max h""",
+    "low": """low lowest loprc lopr dlylow bidlo prcld pxlow sdqlow lowpx 最低 安値 tief tiefstkurs tagestief plusbas
+        bas minimo minima laag najnizszy min l""",
+    "close": """close closing closelast clsprc clpr prc dlyprc dlyclose prccd pxlast sdqclose closepx trdprc1 收盘 今收
+        今收盘 收盤 終値 schluss schlusskurs cloture cierre chiusura fechamento slot slotkoers zamkniecie last zuletzt
+        letzter dernier ultimo price kurs cours 最新 现价 价格 c""",
+    "volume": """volume vol tradevolume tradingvolume totalvolume turnovervol dnshrtrd trdvol dlyvol cshtrd pxvolume
+        sdqvolume sharestraded totaltradedquantity tottrdqty noofshares 成交量 成交股数 成交数量 总手 成交股數 出来高
+        日个股交易股数 volumen volumi stuck stucke wolumen v""",
+    "amount": """amount amt money totalturnover turnovervalue tradedvalue valuetraded dollarvolume dnvaltrd trdsum
+        dlyprcvol sdqamount tottrdval 成交额 成交金额 总金额 金额 成交金額 日个股交易金额""",
+    "vwap": "vwap avg average sdqavgprice eqyweightedavgpx 均价 成交均价 vw",
+    "adj_close": """adjclose adjustedclose closeadj closeadjusted adjclosing adjusted adjprcwd sdqadjclose closehfq
+        closeqfq 后复权收盘价 前复权收盘价 复权收盘价 收盘价后复权 收盘价前复权 收盘后复权 收盘前复权 复权价""",
+    "adj_open": "adjopen adjustedopen openadj sdqadjopen openhfq openqfq 开盘价后复权 开盘价前复权",
+    "adj_high": "adjhigh adjustedhigh highadj sdqadjhigh highhfq highqfq 最高价后复权 最高价前复权",
+    "adj_low": "adjlow adjustedlow lowadj sdqadjlow lowhfq lowqfq 最低价后复权 最低价前复权",
+    "adj_factor": "adjfactor adjustfactor adjustmentfactor sdqadjfactor accumadjfactor 复权因子 后复权因子",
+    "adj_divisor": "adjdivisor cfacpr dlycumfacpr ajexdi",
+    # The rest are keys of joined tables only.
+    "announced": """announced fanndate actualanndt anndate anndt announcedate announcementdate annodt pubdate published
+        publishdate publicationdate infopubldate declaredate disclosuredate noticedate releasedate filingdate filed
+        datefiled accepteddate reporteddate availabledate rdq datekey 实际公告日期 公告日期 公告日 最新公告日期 披露日期
+        实际披露日期 发布日期""",
+    "period": """period periodend periodenddate periodending reportperiod fiscalperiodend fiscaldateending quarterend
+        enddate statdate accper reportdate calendardate 报告期 报告日期 报告日 截止日期 统计截止日期 会计期间""",
+    "entered": "entered indate entrydt entrydate startdate dateadded start from 纳入日期 调入日期 开始日期 起始日期",
+    "left": "left outdate removedt exitdate dateremoved ending end thru to 剔除日期 调出日期 结束日期",
+}
+ALIASES = {role: tuple(words.split()) for role, words in _ALIASES.items()}
+
+PRICES = ("open", "high", "low", "close", "vwap")
+STANDARD = ("open", "high", "low", "close", "volume", "amount", "vwap")
+ADJUSTMENTS = ("adj_open", "adj_high", "adj_low", "adj_close", "adj_factor", "adj_divisor")
+JOIN_DATES = ("announced", "period", "entered", "left")
+DATES = ("date", *JOIN_DATES)
+KEYS = ("symbol", *DATES)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ROW_COUNTERS = _words("index id no row rownum level0 indexlevel0 序号 编号")
+# A minus sign on these marks a bid-ask midpoint, not a negative price.
+SIGNED_PRICES = _words("prc dlyprc bidlo askhi openprc")
+# Extra columns that are prices too, and so are adjusted with the rest.
+OTHER_PRICES = _words(
+    "preclose prevclose previousclose highlimit lowlimit limitup limitdown uplimit downlimit 前收盘 前收盘价 昨收 昨收价"
+)
+# Extra columns that name a group even when they hold numbers.
+GROUPS = _words(
+    "sector industry subindustry group sectorcode industrycode sic siccd gics gsector naics indcd 行业 行业代码 板块"
+)
+# Extra column -> the values that mark a halted day.
+HALT_FLAGS = {
+    **dict.fromkeys(("paused", "suspended", "issuspended", "halted", "是否停牌"), ("1.0",)),
+    **dict.fromkeys(("tradestatus", "sdqtradestatus", "交易状态"), ("0.0", "停牌", "停牌一天")),
+}
+# Dates that describe a stock, and do not say when a row became known.
+ATTRIBUTE_DATES = _words(
+    "listdate listingdate listeddate ipodate delistdate founded 上市日期 上市时间 退市日期 成立日期"
+)
+TOTALS = _words("total totals grandtotal subtotal sum average mean summe gesamt 合计 总计 小计 平均 平均值")
+
+_RANKS = {role: {word: rank for rank, word in enumerate(words)} for role, words in ALIASES.items()}
+_BRACKETS = re.compile(r"[(\[【].*?[)\]】]")
+_DECORATION = re.compile(r"^(?:\d(?=[a-z])|daily|日(?=[开收最]))|(?:price|价格?|價|usd|eur|gbp|cny|rmb|hkd|元)$")
+
+
+def key_of(header: str) -> str:
+    """A header without its case, accents, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header.replace("%", "pct")).casefold())
+
+
+@lru_cache(maxsize=4096)
+def roles_of(header: str) -> dict[str, int]:
+    """The roles that a header could play, each with a rank: the lower, the surer."""
+    without_units = key_of(_BRACKETS.sub("", unicodedata.normalize("NFKC", header)))
+    for looseness, key in enumerate((key_of(header), without_units, _DECORATION.sub("", without_units))):
+        if roles := {role: 3 * ranks[key] + looseness for role, ranks in _RANKS.items() if key in ranks}:
+            return roles
+    latin, chinese = re.sub(r"[^a-z]", "", without_units), re.sub(r"[a-z]", "", without_units)
+    if latin and chinese:  # Written in both languages, as in "收盘价_Clpr".
+        return {role: rank for role, rank in roles_of(chinese).items() if role in roles_of(latin)}
+    return {}

@@ -1,0 +1,148 @@
+"""Sheets of prices -> bars: one for each stock and trading day, in order."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from localagent.errors import InputError
+from localagent.panel.aliases import HALT_FLAGS, PRICES, key_of, roles_of
+from localagent.panel.dates import TIME, looks_like_date
+from localagent.panel.header import Header
+from localagent.panel.layouts import by_stock, dates_across, field_in_name, unstacked, wide_symbols
+from localagent.panel.limits import MAX_CELLS, MAX_ROWS, refuse_past
+from localagent.panel.log import PLACE, Log, listed, quoted
+from localagent.panel.names import BAR_ROLES, chosen_columns, find_roles, missing_column
+from localagent.panel.options import ReadOptions
+from localagent.panel.sheet import Sheet, numbered
+from localagent.panel.table import STEM, merged, parse_table, stacked
+
+KEY = ("symbol", "date")
+
+
+def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
+    long = merged([part for sheet in sheets for part in _long(sheet, options, log)])
+    refuse_past(MAX_ROWS, sum(len(sheet.cells) for sheet in long), "rows")
+    roles = [(sheet, find_roles(sheet, BAR_ROLES, options.columns)) for sheet in long]
+    tables = [(sheet, found) for sheet, found in roles if "date" in found]
+    if not tables:
+        raise missing_column(long[0], "date" if any(long[0].header.fields) else "close")
+    if strays := [sheet.label for sheet, found in roles if "date" not in found and not found.keys() & PRICES]:
+        log.warn(f"Skipped tables without dates or prices: {listed(strays)}.")
+    priced, single_fields = [], []
+    for sheet, found in roles:
+        if found.keys() & {"close", "adj_close"} and "date" in found:
+            priced.append(_with_close(parse_table(sheet, found, options, log), log))
+        elif sheet.header.fields[2:] == [field_in_name(sheet.stem)] and len(long) > 1:
+            single_fields.append(parse_table(sheet, found, options, log))
+        elif sheet.label not in strays:
+            raise missing_column(sheet, "close" if "date" in found else "date")
+    if not priced:
+        raise missing_column(long[0], "close")
+    frame = _in_order(stacked(priced), log)
+    for table in single_fields:
+        frame = frame.join(_in_order(table, log).drop(PLACE), on=KEY, how="left", maintain_order="left")
+    frame = _without_halts(frame, log)
+    if frame.is_empty():
+        raise InputError(f"{long[0].label} has no rows with a closing price")
+    return _without_zero_prices(frame, log)
+
+
+def _long(sheet: Sheet, options: ReadOptions, log: Log) -> list[Sheet]:
+    """The sheet itself, or the sheets that it holds side by side."""
+    fields = sheet.header.fields
+    if len(parts := by_stock(sheet)) > 1 or parts[0] is not sheet:
+        return parts
+    if not any("date" in roles_of(field) for field in fields) and looks_like_date(sheet.stem[-10:].lstrip("_")):
+        dated = sheet.cells.drop(PLACE).with_columns(pl.lit(sheet.stem[-10:].lstrip("_")).alias(STEM))
+        if "date" not in find_roles(sheet, ("date",), options.columns):  # One file for each day.
+            return [replace(sheet, header=Header([*fields, "date"], 0), cells=numbered(dated, 0, sheet.cells[PLACE]))]
+    closes = [field for field in fields if len(field) > 1 and roles_of(field).keys() & {"close", "adj_close"}]
+    if (closes and len(fields) < 50) or "close" in chosen_columns(fields, options.columns):
+        return [sheet]
+    field = field_in_name(sheet.stem) or "close"
+    if across := dates_across(sheet, field):
+        parts = [across]
+    elif "date" in (found := find_roles(sheet, ("date", "symbol"), options.columns)) and "symbol" not in found:
+        symbols = wide_symbols(sheet, found["date"])
+        parts = unstacked(sheet, found["date"], symbols, field) if symbols and not closes[1:] else parts
+    if parts[0] is not sheet:
+        log.warn(f"{sheet.label} was read as a wide table that holds each stock's {field}.")
+    return parts
+
+
+def _with_close(table: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Where there is only an adjusted close, it is the close."""
+    if "close" in table.columns:
+        return table
+    adjusted = {f"adj_{name}": name for name in PRICES if f"adj_{name}" in table.columns}
+    if raw := [name for name in PRICES if name in table.columns and name not in adjusted.values()]:
+        log.warn(f"The close is adjusted, but {listed(raw)} may not be: there is no plain close to tell by how much.")
+    log.mapping[:] = [(header, adjusted.get(name, name)) for header, name in log.mapping]
+    return table.drop(*adjusted.values(), "adj_factor", "adj_divisor", strict=False).rename(adjusted)
+
+
+def _in_order(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Sorted, and with one row for each symbol and date. One integer key makes both cheap."""
+    symbols = frame["symbol"].unique().sort()
+    refuse_past(MAX_CELLS, len(symbols) * frame["date"].n_unique(), "dates x symbols")
+    rank = frame["symbol"].cast(pl.Enum(symbols)).to_physical().cast(pl.Int64)
+    key = rank * (1 << 32) + frame["date"].to_physical()
+    if not key.is_sorted():
+        order = key.arg_sort()
+        frame, key = frame[order], key.gather(order)
+    repeats = (key.diff() == 0).fill_null(False)
+    if repeats.any():
+        refuse_conflicts(frame.filter(repeats | repeats.shift(-1, fill_value=False)), KEY, log)
+        log.warn_about(frame.filter(repeats), "Collapsed exact duplicates: {}")
+        frame = frame.filter(~repeats)
+    return frame.drop(TIME, strict=False)
+
+
+def refuse_conflicts(rows: pl.DataFrame, key: tuple[str, ...], log: Log) -> None:
+    """Rows that share a key must agree in everything else."""
+    distinct = rows.sort(PLACE).unique(
+        [name for name in rows.columns if name != PLACE], keep="first", maintain_order=True
+    )
+    clashing = distinct.filter(pl.len().over(key) > 1).sort(*key, PLACE)
+    if clashing.is_empty():
+        return
+    first, second = clashing.head(2).iter_rows(named=True)
+    differing = [name for name in first if name != PLACE and first[name] != second[name]]
+    places = f"{log.where(first[PLACE])} and {log.where(second[PLACE])}"
+    subject = " on ".join(quoted(first[name]) if name == "symbol" else str(first[name]) for name in key[:2])
+    if any(name == TIME or "date" in roles_of(name) for name in differing):
+        raise InputError(f"{places} are intraday bars of {subject}; only daily bars can be used")
+    labels = [name for name in differing if isinstance(first[name], str)]
+    fix = f"; if {labels[0]} tells the stocks apart, pass --column symbol={labels[0]}" if labels else ""
+    name = differing[0]
+    raise InputError(
+        f"{places} are conflicting duplicates of {subject}: {name} is {first[name]!r} and {second[name]!r}{fix}"
+    )
+
+
+def _without_halts(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
+    close = frame["close"]
+    log.warn_about(frame.filter(close < 0), "Left out {} with a negative close")
+    unpriced = (close == 0).fill_null(True)
+    log.warn_about(frame.filter(unpriced), "Left out {} with no close, as halted days")
+    halted = unpriced
+    for name in frame.columns:
+        if marks := HALT_FLAGS.get(key_of(name)):
+            halted |= frame[name].cast(pl.String).is_in(marks).fill_null(False)
+    if "volume" in frame.columns and (idle := (frame["volume"] == 0).fill_null(False)).any():
+        suspects = frame.select("symbol", "volume").filter(
+            pl.col("symbol").is_in(frame["symbol"].filter(idle).implode())
+        )
+        halted |= idle & frame["symbol"].is_in(suspects.filter(pl.col("volume") > 0)["symbol"].unique().implode())
+    log.halted_rows += int(halted.sum())
+    dropped = halted | (close < 0)
+    return frame.filter(~dropped) if dropped.any() else frame
+
+
+def _without_zero_prices(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
+    for name in (*PRICES, "volume", "amount"):
+        if name in frame.columns and (wrong := frame[name] <= 0 if name in PRICES else frame[name] < 0).any():
+            cause = "zero or less" if name in PRICES else "negative"
+            log.warn_about(frame.filter(wrong), f"The {name} is {cause} in {{}}, and was read as missing")
+            frame = frame.with_columns(frame[name].set(wrong, None))
+    return frame

@@ -1,0 +1,64 @@
+"""What happened while data was read, and where each row came from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+PLACE = "#place"
+"""A working column: the source's number in the high 32 bits and the row's in the low."""
+
+
+@dataclass
+class Log:
+    sources: list[str] = field(default_factory=list)
+    mapping: list[tuple[str, str]] = field(default_factory=list)
+    """(header in the file, name in the panel)"""
+    warnings: list[str] = field(default_factory=list)
+    """What anyone who uses the panel must hear."""
+    notes: list[str] = field(default_factory=list)
+    """Routine decisions, which only `localagent data` shows."""
+    halted_rows: int = 0
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def places(self, source: str, first_row: int, rows: int) -> pl.Series:
+        first = (len(self.sources) << 32) + first_row
+        self.sources.append(source)
+        return pl.int_range(first, first + rows, eager=True).alias(PLACE)
+
+    def where(self, place: int) -> str:
+        source, row = divmod(place, 1 << 32)
+        return f"{self.sources[source]}, row {row}"
+
+    def first_of(self, rows: pl.DataFrame) -> str:
+        return self.where(rows[PLACE].sort()[0])
+
+    def warn_about(self, rows: pl.DataFrame, text: str) -> None:
+        """Warn if there are any `rows`; `text` has a {} for their count."""
+        if not rows.is_empty():
+            count = rows[PLACE].n_unique()
+            where = f"{'first: ' if count > 1 else ''}{self.first_of(rows)}"
+            self.warn(f"{text.replace('{}', counted(count, 'row'), 1)} ({where}).")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(cell: object) -> str:
+    """A cell or header in a message: short, on one line, and without control characters."""
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    items = list(items)
+    shown = ", ".join(map(quoted, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"

@@ -1,0 +1,55 @@
+"""Symbols stay as written; these rules only decide which ones name the same stock."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import polars as pl
+
+_EXCHANGES = {"sh": "sh ss xshg sse shse", "sz": "sz xshe szse", "bj": "bj bse", "hk": "hk xhkg"}
+EXCHANGES = {spelling: exchange for exchange, spellings in _EXCHANGES.items() for spelling in spellings.split()}
+
+# A code may follow other words, as it does in a file's name.
+_CODE = re.compile(
+    r"(?:.*[_ ])??(?:(?P<before>{0})[.#:_]?)?(?P<code>\d+)(?:[._ ]?(?P<after>{0})| c[hgs] equity)?".format(
+        "|".join(EXCHANGES)
+    )
+)
+_US_MARKET = re.compile(r"^(nasdaq|nyse|amex):|(\.(us|o|oq|n)| u[snw]( equity)?)$")
+
+
+def parse_symbols(column: pl.Series) -> pl.Series:
+    """Text without the quotes that guard leading zeros in Excel; null where blank."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    column = column.cast(pl.String)
+    written = column.unique()
+    clean = written.str.strip_chars().str.replace(r'^="(.*)"$', "$1").str.strip_chars("'\" ").replace("", None)
+    return column if clean.equals(written) else column.replace_strict(written, clean)
+
+
+def match_symbols(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
+    """Their symbol -> ours. 600000.SH, sh.600000 and 600000 match; 000001.SH and 000001.SZ do not."""
+    known = set(ours)
+    by_code = defaultdict(list)
+    for symbol in known:
+        code, exchange = _parts(symbol)
+        by_code[code].append((symbol, exchange))
+    claims = defaultdict(list)
+    for symbol in theirs:
+        code, exchange = _parts(symbol)
+        fitting = [own for own, market in by_code[code] if None in (exchange, market) or exchange == market]
+        if symbol in known or len(fitting) == 1:
+            claims[symbol if symbol in known else fitting[0]].append(symbol)
+    matches = {}
+    for own, symbols in claims.items():
+        exchanges = {_parts(symbol)[1] for symbol in symbols} - {None}
+        matches |= {symbol: own for symbol in symbols if len(exchanges) <= 1 or symbol == own}
+    return matches
+
+
+def _parts(symbol: str) -> tuple[str, str | None]:
+    text = symbol.casefold()
+    if found := _CODE.fullmatch(text):
+        return found["code"].lstrip("0"), EXCHANGES.get(found["before"] or found["after"])
+    return re.sub(r"[-/]", ".", _US_MARKET.sub("", text)), None
