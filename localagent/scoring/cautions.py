@@ -14,6 +14,8 @@ from localagent.scoring.scorer import MIN_STOCKS, MIN_STOCKS_FOR_RESIDUAL, Metri
 from localagent.scoring.significance import newey_west
 
 PRICES = ("open", "high", "low", "close", "vwap")
+SCALE_FREE = ("pct_change", "sign", "ts_corr", "ts_rank", "ts_zscore", "ts_skew", "ts_kurt", "ts_argmax", "ts_argmin")
+RELATIVE = ("/", "<", "<=", ">", ">=", "==", "!=")
 NEW_BARS = 20
 
 
@@ -58,11 +60,11 @@ def _uses_amount(node: Node) -> bool:
 
 
 def _uses_price_level(node: Node) -> bool:
-    """A return, or one price over another, is the same on any basis."""
+    """A return, or one price set against another, is the same on any basis."""
     if not isinstance(node, Call):
         return isinstance(node, Name) and node.name in PRICES
     levels = [_uses_price_level(argument) for argument in node.arguments]
-    cancels = node.operator == "pct_change" or (node.operator == "/" and all(levels))
+    cancels = node.operator in SCALE_FREE or (node.operator in RELATIVE and all(levels))
     return any(levels) and (not cancels or _uses_amount(node))
 
 

@@ -8,7 +8,6 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
-from localagent.formula.kernels.floats import Mask
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
@@ -70,7 +69,9 @@ def _correlation_ratio(factor: Matrix, groups: Matrix) -> float | None:
 
 def _moments(variables: Sequence[Matrix], groups: Matrix) -> tuple[Matrix, Matrix]:
     """Each date's sums of products of the variables' ranks about their groups' means, and its degrees of freedom."""
-    valid: Mask = ~np.isnan([*variables, groups]).any(axis=0)
+    valid = ~np.isnan(groups)
+    for variable in variables:
+        valid &= ~np.isnan(variable)
     valid &= valid.sum(axis=1, keepdims=True) >= MIN_STOCKS_FOR_RESIDUAL
     date = np.nonzero(valid)[0]
     _, first, cell, size = np.unique(
@@ -79,4 +80,4 @@ def _moments(variables: Sequence[Matrix], groups: Matrix) -> tuple[Matrix, Matri
     ranks = np.array([rank_dates(variable, valid) for variable in variables], dtype=np.float64)
     for rank in ranks:
         rank[valid] -= (np.bincount(cell, rank[valid]) / size)[cell]
-    return np.einsum("ids,jds->dij", ranks, ranks), np.bincount(date[first], size - 1, len(valid))
+    return np.einsum("ids,jds->dij", ranks, ranks), np.bincount(date[first], size - 1, len(valid)).astype(np.float64)

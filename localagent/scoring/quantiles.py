@@ -31,7 +31,7 @@ def assign_quantiles(factor: Matrix, valid: Mask, count: int) -> Buckets:
     ranks = rank_dates(factor, valid)
     stocks = valid.sum(axis=1, keepdims=True, dtype=np.int32)
     low, high = ranks.min(axis=1, keepdims=True), ranks.max(axis=1, keepdims=True)
-    buckets = np.ceil((ranks + (stocks - 1)) * count / np.maximum(2 * (stocks - 1), 1)).astype(np.int32)
+    buckets: Buckets = np.ceil((ranks + (stocks - 1)) * count / np.maximum(2 * (stocks - 1), 1)).astype(np.int32)
     buckets[ranks == low] = 1
     buckets[ranks == high] = count
     buckets *= valid & (stocks >= MIN_STOCKS) & (low < high)

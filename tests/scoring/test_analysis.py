@@ -146,6 +146,9 @@ def test_a_missing_score_comes_with_its_reason(frame, formula, reason):
         ("abs(returns) / amount", False),
         ("abs(pct_change(close, 1)) / amount", False),
         ("(high - low) / close / amount", False),
+        ("rank(ts_corr(close, volume, 5)) + rank(amount)", False),
+        ("ts_sum(amount * (close > low), 5)", False),
+        ("amount / volume > close", True),
         ("close * volume", False),
     ],
 )
