@@ -9,18 +9,22 @@ import io
 import pickle
 import subprocess
 import sys
-import time
 import warnings
 from collections.abc import Callable
+from timeit import timeit
 
 import alphalens
+import numpy as np
 import pandas as pd
 
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
+from localagent.formula.tree import Node
 from localagent.panel.load import load_panel
+from localagent.panel.panel import Panel
 from localagent.scoring.analysis import HORIZONS, Analysis, AnalysisOptions, analyse
+from localagent.scoring.quantiles import QuantileReturns, assign_quantiles
 from localagent.scoring.scorer import Scorer
 
 REPORT = """
@@ -48,10 +52,15 @@ def with_alphalens(factor: pd.Series, prices: pd.DataFrame, horizons: tuple[int,
                 alphalens.performance.quantile_turnover(data["factor_quantile"], quantile)
 
 
-def seconds(work: Callable[[], object]) -> tuple[float, float]:
-    clock, processor = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - clock, time.process_time() - processor
+def ic_and_quantiles(panel: Panel, node: Node) -> None:
+    scorer = Scorer(Engine(panel), delay=0)
+    factor, forward = scorer.matrix(node), scorer.forward_returns
+    scorer.rank_ic(scorer.engine.array(node))
+    QuantileReturns(assign_quantiles(factor, ~np.isnan(factor + forward), 5), forward, 5).table()
+
+
+def whole_analysis(panel: Panel, node: Node) -> Analysis:
+    return analyse(Scorer(Engine(panel), delay=0), node, AnalysisOptions(rebalance="daily"))
 
 
 def main() -> None:
@@ -66,23 +75,25 @@ def main() -> None:
     factor = engine.table(engine.values(node)).to_pandas().set_index(["date", "symbol"])["factor"]
     prices = panel.frame.to_pandas().pivot(index="date", columns="symbol", values="close")
 
-    def ours() -> Analysis:
-        """From the bare panel: the factor, the returns and the styles are all computed anew."""
-        return analyse(Scorer(Engine(panel), delay=0), node, AnalysisOptions(rebalance="daily"))
-
-    contenders: dict[str, Callable[[], object]] = {
-        "localagent, the whole analysis": ours,
-        "alphalens, IC and quantiles at one horizon": lambda: with_alphalens(factor, prices, (5,), False),
-        "alphalens, five horizons and a portfolio": lambda: with_alphalens(factor, prices, HORIZONS, True),
+    # Ours start from the bare panel each time.
+    contests: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
+        "IC and quantiles at one horizon": (
+            lambda: ic_and_quantiles(panel, node),
+            lambda: with_alphalens(factor, prices, (5,), portfolio=False),
+        ),
+        "the whole analysis": (
+            lambda: whole_analysis(panel, node),
+            lambda: with_alphalens(factor, prices, HORIZONS, portfolio=True),
+        ),
     }
-    rounds = [[seconds(work) for work in contenders.values()] for _ in range(arguments.rounds)]
-    best = [min(times) for times in zip(*rounds, strict=True)]
-    for name, (clock, processor) in zip(contenders, best, strict=True):
-        ratios = f"{clock / best[0][0]:.1f}x the time, {processor / best[0][1]:.1f}x the CPU"
-        print(f"{name:44}{clock:7.2f} s   {ratios}")
+    for name, contenders in contests.items():
+        rounds = [[timeit(work, number=1) for work in contenders] for _ in range(arguments.rounds)]
+        ours, theirs = np.min(rounds, axis=0)
+        print(f"{name}: {ours:.2f} s, alphalens {theirs:.2f} s, {theirs / ours:.0f}x")
 
-    report = subprocess.run([sys.executable, "-c", REPORT], input=pickle.dumps(ours()), capture_output=True, check=True)
-    print(f"{'the report, with its imports':44}{float(report.stdout):7.2f} s")
+    analysis = pickle.dumps(whole_analysis(panel, node))
+    report = subprocess.run([sys.executable, "-c", REPORT], input=analysis, capture_output=True, check=True)
+    print(f"the report, with its imports: {float(report.stdout):.2f} s")
 
 
 if __name__ == "__main__":
