@@ -20,6 +20,7 @@ FAMILIES = {
     "asymmetry": ("ts_skew",),
     "tails": ("ts_kurt",),
     "fit": ("ts_rsquare", "ts_resid"),
+    "lag": ("delay",),
     "run": ("streak", "bars_since"),
 }
 FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}

@@ -42,6 +42,7 @@ OUTER_STEPS = (
     *("ts_zscore(x, n)", "x - ts_mean(x, n)", "x / ts_std(returns, n)", "neutralize(x, g)", "neutralize(rank(x), g)"),
 )
 INNER_STEPS = ("rank(x)", "rank(x)", "sign(x)", "abs(x)", "demean(x)", "ts_rank(x, n)", "neutralize(x, g)")
+DROPPABLE = {"rank", "sign", "abs", "log", "demean", "neutralize", "ts_rank", "ts_zscore", "ts_mean", "wma", "ema"}
 CONDITIONS = ("returns > 0", "returns < 0", "delta(volume, 1) > 0", "delta(volume, 1) < 0")
 
 _WINDOW, _NEW_WINDOW = Number(4998.0), Number(4999.0)
@@ -96,7 +97,7 @@ class Editor:
             (part, new, found)
             for _, part, _ in places(node)
             for old, news in rules
-            if _matches(_pattern(old), part, found := {})
+            if _matches(_pattern(old), part, found := dict[Node, Node]())
             for new in news
         ]
         if not options:
@@ -127,7 +128,7 @@ class Editor:
         return substituted(node, part, self._filled(_pattern(self.random.choice(INNER_STEPS)), {Name("x"): part}))
 
     def _drop_step(self, node: Node) -> Node:
-        steps = [part for _, part, _ in places(node) if isinstance(part, Call) and part.arguments]
+        steps = [part for _, part, _ in places(node) if isinstance(part, Call) and part.operator in DROPPABLE]
         if not steps:
             return node
         step = self.random.choice(steps)

@@ -8,7 +8,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from localagent.errors import InputError
 from localagent.formula.tree import Node
 from localagent.mining.search.canonical import key, simplified, stripped
 from localagent.mining.search.core import Core
@@ -16,13 +15,12 @@ from localagent.mining.search.trees import negated, size
 from localagent.mining.search.units import UnitError, Units
 from localagent.mining.search.yardstick import Sketch, Sketcher, Yardstick, product
 from localagent.scoring.ranks import Matrix
-from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, mean_of
+from localagent.scoring.scorer import mean_of
 from localagent.scoring.significance import newey_west
 
 MAX_SIZE = 36
 MIN_COVERAGE = 0.8
 MIN_SCORED_SHARE = 0.5
-MIN_SCORABLE_DATES = 30
 MAX_LIKENESS_TO_KNOWN = 0.7
 PERIODS = 4
 INSTABILITY_COST = 0.5
@@ -76,13 +74,10 @@ class Ledger:
         self._seen: set[str | bytes] = set()
         self._errors: list[float] = []
 
-        scorable = yardstick.scorable()
-        self.dates = np.flatnonzero(scorable.any(axis=1))
-        if len(self.dates) < MIN_SCORABLE_DATES:
-            raise InputError(_too_narrow(yardstick, len(self.dates)))
-        self.sketcher = Sketcher(yardstick, scorable)
+        self.sketcher = Sketcher(yardstick)
+        self.dates = yardstick.dates
         self._bars = int(self.engine.included.sum())
-        self._noise = (yardstick.scorer.horizon / int(scorable.sum())) ** 0.5
+        self._noise = (yardstick.scorer.horizon / int(yardstick.scorable.sum())) ** 0.5
 
     @property
     def left(self) -> int:
@@ -136,8 +131,8 @@ class Ledger:
 
     def fitness(self, periods: Matrix, sizes: Matrix | int) -> Matrix:
         """The score, less costs for varying between periods (the last axis) and for size."""
-        steady: Matrix = periods.mean(axis=-1) - INSTABILITY_COST * periods.std(axis=-1)
-        return steady - SIZE_COST * self._noise * sizes
+        steady = periods.mean(axis=-1) - INSTABILITY_COST * periods.std(axis=-1)
+        return np.asarray(steady - SIZE_COST * self._noise * sizes)
 
     @property
     def _ranked(self) -> bool:
@@ -169,13 +164,3 @@ class Ledger:
 
 
 _TOO_LONG = f"it is too long. Use at most {MAX_SIZE} operators and names."
-
-
-def _too_narrow(yardstick: Yardstick, dates: int) -> str:
-    columns = yardstick.scorer.engine.panel.numeric_columns
-    if yardstick.objective == "residual_rank_ic" and not {"volume", "amount"} & set(columns):
-        return "residual_rank_ic needs a volume or amount column; add one, or choose --objective rank_ic"
-    return (
-        f"a search needs {MIN_SCORABLE_DATES} dates on which {MIN_STOCKS_FOR_RESIDUAL + len(yardstick.known)} or more "
-        f"stocks can be scored before the holdout, and there are {dates}; give more stocks or a wider universe"
-    )

@@ -30,13 +30,15 @@ class SearchOutcome(BaseModel):
     objective: Objective
     trials: int
     """Distinct formulas scored."""
+    known: int = 0
+    """How many library factors the search was told to go beyond."""
 
     search_start: date
     search_end: date
     metrics: Metrics
     score: float
     luck: float
-    """The search score expected of the best of these trials if none had any power."""
+    """The search score expected of the best choice among these trials if none had any power."""
     runners_up: tuple[RunnerUp, ...]
 
     holdout_start: date

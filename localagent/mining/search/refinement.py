@@ -61,10 +61,7 @@ class Refinement:
 
     def _breed(self, parents: list[Trial], count: int) -> bool:
         """Score `count` new variants; False if there are not that many to be found."""
-        for _ in range(count):
-            if not any(self._vary(self._random.choice(parents).node) for _ in range(PATIENCE)):
-                return False
-        return True
+        return all(any(self._vary(self._random.choice(parents).node) for _ in range(PATIENCE)) for _ in range(count))
 
     def _vary(self, parent: Node) -> bool:
         core = self._cores[parent]

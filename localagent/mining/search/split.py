@@ -16,6 +16,8 @@ class Split:
     search_end: date
     holdout_start: date
     holdout_end: date
+    horizon: int
+    delay: int
 
     @classmethod
     def of(
@@ -36,7 +38,7 @@ class Split:
                 f"a search at horizon {horizon} needs {search_needs} dates before the holdout and {holdout_needs} "
                 f"in it, and there are {before} and {len(dates) - before}; {advice}"
             )
-        return cls(dates[0], dates[before - gap - 1], dates[before], dates[-1])
+        return cls(dates[0], dates[before - gap - 1], dates[before], dates[-1], horizon, delay)
 
     def searchable(self, panel: Panel) -> Panel:
         """A new panel of the rows up to the gap. Warnings and findings about the whole panel are left behind."""

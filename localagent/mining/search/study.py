@@ -8,17 +8,16 @@ from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
-from localagent.mining.search.ledger import MIN_COVERAGE, Ledger, Progress
+from localagent.mining.search.holdout import Holdout
+from localagent.mining.search.ledger import Ledger, Progress
 from localagent.mining.search.options import MAX_KNOWN, SearchOptions
-from localagent.mining.search.outcome import RunnerUp, SearchOutcome, Verdict
+from localagent.mining.search.outcome import RunnerUp, SearchOutcome
 from localagent.mining.search.searcher import Searcher
 from localagent.mining.search.split import Split
 from localagent.mining.search.yardstick import Yardstick
 from localagent.panel.panel import Panel
-from localagent.scoring.scorer import Scorer, mean_of
-from localagent.scoring.significance import Significance, newey_west
+from localagent.scoring.scorer import Scorer
 
-SIGNIFICANCE_LEVEL = 0.025
 RUNNERS_UP = 5
 CACHED_COLUMNS, MAX_CACHE_BYTES = 128, 1 << 30
 
@@ -81,16 +80,13 @@ class Study:
         if best is None or best.score is None:
             raise RuntimeError("no formula has been scored")
         node = best.signed
-        engine = Engine(self._panel, self._universe, split.holdout_start, split.holdout_end)
-        scorer = Scorer(engine, self.scorer.horizon, self.scorer.delay)
-        daily = Yardstick(scorer, self._objective, self._known).daily(node)
-        holdout, test = scorer.metrics(engine.values(node)), newey_west(daily, scorer.horizon)
-        verdict, reason = judge(test, holdout.coverage or 0.0)
+        holdout = Holdout.of(node, self._panel, split, self._universe, self._objective, self._known)
         others = [trial for trial in refinement.pool.members if trial is not best][:RUNNERS_UP]
         return SearchOutcome(
             expression=to_text(node),
             objective=self._objective,
             trials=ledger.spent,
+            known=len(self._known),
             search_start=split.search_start,
             search_end=split.search_end,
             metrics=self.scorer.metrics(self.engine.values(node)),
@@ -99,27 +95,13 @@ class Study:
             runners_up=tuple(RunnerUp(expression=to_text(t.signed), score=t.score or 0.0) for t in others),
             holdout_start=split.holdout_start,
             holdout_end=split.holdout_end,
-            holdout=holdout,
-            holdout_score=mean_of(daily),
-            holdout_standard_error=test.standard_error if test else None,
-            p_value=test.p_one_sided if test else None,
-            verdict=verdict,
-            reason=reason,
+            holdout=holdout.metrics,
+            holdout_score=holdout.score,
+            holdout_standard_error=holdout.test.standard_error if holdout.test else None,
+            p_value=holdout.test.p_one_sided if holdout.test else None,
+            verdict=holdout.verdict,
+            reason=holdout.reason,
         )
-
-
-def judge(test: Significance | None, coverage: float) -> tuple[Verdict, str]:
-    if coverage < MIN_COVERAGE:
-        return "not_supported", f"It has values on {coverage:.1%} of the holdout's bars, short of {MIN_COVERAGE:.0%}."
-    if test is None:
-        return "not_supported", "Too few of the holdout's dates could be scored."
-    p = "p < 0.0001" if test.p_one_sided < 0.0001 else f"p = {test.p_one_sided:.4f}"
-    if test.p_one_sided < SIGNIFICANCE_LEVEL:
-        return "supported", f"It held up on dates the search never saw (one-sided {p})."
-    return (
-        "not_supported",
-        f"Its holdout score could be chance (one-sided {p}; support needs under {SIGNIFICANCE_LEVEL}).",
-    )
 
 
 def _parsed(known: tuple[str, ...], scope: Scope) -> list[Node]:

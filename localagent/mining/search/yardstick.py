@@ -1,10 +1,12 @@
 """The search's objective, and a cheap sketch of a factor for comparing it with others."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from localagent.errors import InputError
 from localagent.formula.tree import Node
 from localagent.mining.search.options import Objective
 from localagent.mining.search.trees import call
@@ -12,6 +14,7 @@ from localagent.scoring.ranks import Matrix, centred_ranks
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer
 from localagent.scoring.sections import Sections, partial_correlation
 
+MIN_DATES = 30
 SKETCH_CELLS = 16_000
 SKETCH_STOCKS = 800
 
@@ -44,19 +47,35 @@ class Yardstick:
         node = call("residualize", node, *self._known) if self._known else node
         return self.scorer.daily(self.scorer.engine.values(node), self.objective)
 
+    @cached_property
     def scorable(self) -> NDArray[np.bool_]:
         """Dates by stocks: the bars on which a factor can be scored."""
         cells = self.scorer.market.rows >= 0
         for variable in (self.scorer.forward_returns, *self.controls):
             cells &= ~np.isnan(variable)
-        return cells & (cells.sum(axis=1) >= MIN_STOCKS_FOR_RESIDUAL + len(self.known))[:, None]
+        cells[cells.sum(axis=1) < MIN_STOCKS_FOR_RESIDUAL + len(self.known)] = False
+        return cells
+
+    @cached_property
+    def dates(self) -> NDArray[np.intp]:
+        """The places in the calendar on which a factor can be scored. Refuses a panel with too few to fit on."""
+        dates = np.flatnonzero(self.scorable.any(axis=1))
+        if len(dates) >= MIN_DATES:
+            return dates
+        if self.objective == "residual_rank_ic" and np.isnan(self.scorer.styles["liquidity"]).all():
+            raise InputError("residual_rank_ic needs a volume or amount column; add one, or use --objective rank_ic")
+        raise InputError(
+            f"this needs {MIN_DATES} dates before the holdout on which {MIN_STOCKS_FOR_RESIDUAL + len(self.known)} or "
+            f"more stocks can be scored, and there are {len(dates)}; give more stocks or a wider universe"
+        )
 
 
 class Sketcher:
     """Products go through einsum, not BLAS, whose last bits can depend on the number of threads."""
 
-    def __init__(self, yardstick: Yardstick, scorable: NDArray[np.bool_]) -> None:
-        dates, stocks = np.flatnonzero(scorable.any(axis=1)), np.flatnonzero(scorable.any(axis=0))
+    def __init__(self, yardstick: Yardstick) -> None:
+        scorable = yardstick.scorable
+        dates, stocks = yardstick.dates, np.flatnonzero(scorable.any(axis=0))
         stocks = stocks[:: -(-len(stocks) // SKETCH_STOCKS)]
         dates = dates[::-1][:: -(-len(dates) * len(stocks) // SKETCH_CELLS)]
         sample = np.ix_(dates, stocks)
@@ -80,7 +99,8 @@ class Sketcher:
 
     def _ranked(self, values: Matrix) -> Sketch:
         ranks = _unit_rows(centred_ranks(values, self._valid & ~np.isnan(values)).astype(np.float32))
-        return ranks / np.float32(max(np.count_nonzero(ranks.any(axis=1)), 1) ** 0.5)
+        ranks /= np.float32(max(int(ranks.any(axis=1).sum()), 1) ** 0.5)
+        return ranks
 
 
 def product(left: Sketch, right: Sketch) -> float:
