@@ -1,6 +1,7 @@
 """Results of subexpressions, kept within a memory bound."""
 
 from collections import OrderedDict
+from threading import Lock
 from typing import Any
 
 from numpy.typing import NDArray
@@ -15,17 +16,19 @@ class Cache:
         self.limit = limit
         self.size = 0
         self._results: OrderedDict[Node, NDArray[Any]] = OrderedDict()
+        self._lock = Lock()
 
     def get(self, node: Node) -> NDArray[Any] | None:
-        result = self._results.pop(node, None)
-        if result is not None:
-            self._results[node] = result
-        return result
+        with self._lock:
+            result = self._results.pop(node, None)
+            if result is not None:
+                self._results[node] = result
+            return result
 
     def put(self, node: Node, result: NDArray[Any]) -> None:
-        if result.nbytes > self.limit:
-            return
-        self._results[node] = result
-        self.size += result.nbytes
-        while self.size > self.limit:
-            self.size -= self._results.popitem(last=False)[1].nbytes
+        with self._lock:
+            if result.nbytes > self.limit or self._results.setdefault(node, result) is not result:
+                return
+            self.size += result.nbytes
+            while self.size > self.limit:
+                self.size -= self._results.popitem(last=False)[1].nbytes

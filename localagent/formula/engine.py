@@ -16,11 +16,11 @@ from localagent.formula.tree import Call, Name, Node, Number, Text
 from localagent.panel.panel import Panel
 
 RETURNS = Call("pct_change", (Name("close"), Number(1.0)))
-MIN_CACHE_BYTES = 64 << 20
+MIN_CACHE_BYTES = 256 << 20
 
 
 class Engine:
-    """Formulas on one panel, sharing their subexpressions through a cache (by default, as large as the panel).
+    """Formulas on one panel, sharing their subexpressions through a cache (256 MB, or half a larger panel).
 
     `start` and `end` limit the output alone, so windows are already full at `start`. The universe also limits
     operators across stocks, which are missing on a bar outside it: `ts_mean(close, 5)` has a value on the day a stock
@@ -36,7 +36,7 @@ class Engine:
         cache_bytes: int | None = None,
     ) -> None:
         if cache_bytes is None:
-            cache_bytes = max(MIN_CACHE_BYTES, int(panel.frame.estimated_size()))
+            cache_bytes = max(MIN_CACHE_BYTES, int(panel.frame.estimated_size()) // 2)
         self.panel = panel
         self.layout = Layout(panel.frame)
         self.cache = Cache(cache_bytes)

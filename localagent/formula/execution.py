@@ -13,11 +13,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import Floats, Integers, Mask, finite
+from localagent.formula.kernels.floats import Floats, Indices, Mask, finite
 from localagent.formula.layout import Layout
 from localagent.formula.registry import Axis, Operator
 
 Column = NDArray[Any]
+LONG_WINDOW = 256
 
 
 class Executor:
@@ -75,9 +76,17 @@ class Executor:
             if len(block) < window:
                 block[:] = np.nan
                 return
-            values = finite(operator.compute(*(column[rows] for column in columns), *settings))
-            warm_up = len(block) - len(values)
-            block[warm_up:] = values
+            inputs = [column[rows] for column in columns]
+            if window > LONG_WINDOW:
+                # Many windows now span two stocks. A missing value between stocks lets a costly kernel skip those.
+                first = bars_before[rows] == 0
+                inputs = [np.insert(column, np.flatnonzero(first), np.nan) for column in inputs]
+            values = finite(operator.compute(*inputs, *settings))
+            warm_up = len(inputs[0]) - len(values)
+            if window > LONG_WINDOW:
+                values.take(np.arange(len(block)) + first.cumsum() - warm_up, mode="clip", out=block)
+            else:
+                block[warm_up:] = values
             np.copyto(block, np.nan, where=bars_before[rows] < warm_up)
 
         for_each(work, self.layout.stock_blocks)
@@ -89,8 +98,8 @@ class Executor:
         result = np.empty(size + 1) if self.members is None else np.full(size + 1, np.nan)
 
         def work(dates: slice) -> None:
-            rows = sections[dates]
-            blocks, padding = [column.take(rows, mode="clip") for column in columns], rows == size
+            rows = sections[dates].astype(np.intp)
+            blocks, padding = [column.take(rows, mode="clip") for column in columns], sections[dates] == size
             for block in blocks:
                 np.copyto(block, np.nan if block.dtype == np.float64 else -1, where=padding)
             result[rows] = finite(operator.compute(*blocks, *settings))
@@ -103,5 +112,5 @@ class Executor:
         return pl.Series("stock", self.layout.symbol_index).set_sorted()
 
     @cached_property
-    def _sections(self) -> Integers:
+    def _sections(self) -> Indices:
         return self.layout.sections(self.members)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from localagent.formula.kernels.blocks import BLOCK_SIZE, blocks_of, for_each
-from localagent.formula.kernels.floats import Floats, Integers, Mask
+from localagent.formula.kernels.floats import Floats, Indices, Integers, Mask
 from localagent.formula.kernels.sections import LANE
 
 
@@ -33,20 +33,20 @@ class Layout:
         return len(self.calendar), len(self.lengths)
 
     @cached_property
-    def date_index(self) -> Integers:
+    def date_index(self) -> Indices:
         """Each row's place in the calendar."""
         days = self.calendar.to_physical().to_numpy()
         if not days.size:
-            return np.empty(0, dtype=np.int64)
-        places = np.zeros(days[-1] - days[0] + 1, dtype=np.int64)
+            return np.empty(0, dtype=np.int32)
+        places = np.zeros(days[-1] - days[0] + 1, dtype=np.int32)
         places[days - days[0]] = np.arange(len(days))
-        index: Integers = places[self._dates.to_physical().to_numpy() - days[0]]
+        index: Indices = places[self._dates.to_physical().to_numpy() - days[0]]
         return index
 
     @cached_property
-    def symbol_index(self) -> Integers:
+    def symbol_index(self) -> Indices:
         """Each row's place among the sorted symbols."""
-        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
 
     @cached_property
     def stock_blocks(self) -> list[slice]:
@@ -55,23 +55,23 @@ class Layout:
         return [slice(*bounds) for bounds in pairwise([*self.starts[firsts].tolist(), self.size])]
 
     @cached_property
-    def bars_before(self) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    def bars_before(self) -> Indices:
         """For each row, how many earlier bars its stock has."""
         return np.arange(self.size, dtype=np.int32) - np.repeat(self.starts.astype(np.int32), self.lengths)
 
     @cached_property
-    def rows(self) -> Integers:
+    def rows(self) -> Indices:
         """Dates x stocks: the row of each bar, or `size` where there is none."""
-        rows = np.full(self.shape, self.size)
-        rows[self.date_index, np.repeat(np.arange(len(self.lengths)), self.lengths)] = np.arange(self.size)
+        rows = np.full(self.shape, self.size, dtype=np.int32)
+        rows[self.date_index, self.symbol_index] = np.arange(self.size, dtype=np.int32)
         return rows
 
-    def sections(self, members: Mask | None) -> Integers:
+    def sections(self, members: Mask | None) -> Indices:
         """For each date, the rows of its members in symbol order, padded on the right with `size`."""
         kept = self.rows < self.size if members is None else np.append(members, False)[self.rows]
         counts = kept.sum(axis=1, keepdims=True)
         width = -(-counts.max(initial=1) // LANE) * LANE
-        sections = np.full((len(kept), width), self.size)
+        sections = np.full((len(kept), width), self.size, dtype=np.int32)
         sections[np.arange(width) < counts] = self.rows[kept]
         return sections
 

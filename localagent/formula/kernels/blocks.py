@@ -1,5 +1,6 @@
 """Work in cache-sized blocks, on as many threads as polars uses. No result depends on where blocks are cut."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -23,16 +24,29 @@ def for_each(work: Callable[[slice], None], blocks: Sequence[slice]) -> None:
     pending = iter(blocks)
 
     def drain() -> None:
-        with np.errstate(all="ignore"):
-            for block in pending:
-                work(block)
+        try:
+            with np.errstate(all="ignore"):
+                for block in pending:
+                    work(block)
+        finally:
+            deque(pending, maxlen=0)  # after an error or Ctrl-C, the other threads stop too
 
+    _keep_freed_memory()
     threads = min(pl.thread_pool_size(), MAX_THREADS, len(blocks))
     helpers = [_pool().submit(drain) for _ in range(threads - 1)]
     drain()
     for helper in helpers:
         if not helper.cancel():
             helper.result()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Freeing one large allocation raises glibc's thresholds, so a block reuses the last one's pages.
+
+    Otherwise each block's temporaries go back to the system, and faulting them in again triples the cost of a rank.
+    """
+    np.empty(30 << 20, dtype=np.uint8)
 
 
 @cache

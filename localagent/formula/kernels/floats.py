@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Indices = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
 SPARE_BITS = 53 - 36
@@ -22,8 +23,9 @@ def rounded(x: Floats) -> Floats:
 
 def ordered_keys(x: Floats) -> Integers:
     """Integers that order and tie as `rounded(x)` does, with their spare bits clear. Missing values come last."""
-    keys = rounded(np.abs(x)).view(np.int64)
-    sign = x.view(np.int64) >> 63
+    keys = rounded(x).view(np.int64)
+    sign = keys >> 63
+    keys &= MISSING_KEY
     keys ^= sign
     keys -= sign
     np.copyto(keys, MISSING_KEY, where=np.isnan(x))
@@ -40,5 +42,6 @@ def missing_with(result: Floats | Mask, *inputs: Floats) -> Floats:
     """A freshly computed result, as floats that are missing wherever one of its inputs is."""
     values = result.astype(np.float64, copy=False)
     for x in inputs:
-        np.copyto(values, np.nan, where=np.isnan(x))
+        if (missing := np.isnan(x)).any():
+            np.copyto(values, np.nan, where=missing)
     return values

@@ -58,14 +58,14 @@ def products(x: Floats, y: Floats, d: int, *pairs: str) -> State:
         steps["x"], x_lead = _join_means(old, new, a, b)
         steps["y"], y_lead = _join_means(old[2:], new[2:], a, b)
         parts = zip(pairs, old[4:], new[4:], strict=True)
-        sums = (_join_products(steps[pair[0]], steps[pair[1]], *sides, a, b) for pair, *sides in parts)
+        sums = (_join_products(steps[pair[0]], steps[pair[1]], left, right, a, b) for pair, left, right in parts)
         return new[0], x_lead, new[2], y_lead, *sums
 
     sums = fold((x, 0.0, y, 0.0, *(0.0 for _ in pairs)), d, join)[4:]
     flat = {"x": is_flat(x, d), "y": is_flat(y, d)}
     for pair, total in zip(pairs, sums, strict=True):
         # Multiplying keeps the result missing where the other series is.
-        np.multiply(total, 0.0, out=total, where=flat[pair[0]] | flat[pair[1]])
+        total[np.flatnonzero(flat[pair[0]] | flat[pair[1]])] *= 0.0
     return tuple(finite(total) for total in sums)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from localagent.errors import InputError
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import MISSING_KEY, SPARE, Floats, ordered_keys
+from localagent.formula.kernels.floats import SPARE, Floats, missing_with, ordered_keys
 
 
 def rank_rows(matrix: Floats) -> Floats:
@@ -23,26 +23,25 @@ def rank_block(block: Floats) -> Floats:
     height, width = block.shape
     if width > SPARE + 1:
         raise InputError(f"At most {SPARE + 1:,} stocks can be ranked on one date.")
-    keys = ordered_keys(np.ascontiguousarray(block, dtype=np.float64))
+    if not block.size:
+        return np.empty(block.shape)
+    block = np.ascontiguousarray(block, dtype=np.float64)
+    row_starts = np.arange(height)[:, None] * width
+    keys = ordered_keys(block)
     keys |= np.arange(width)
     keys.sort(axis=1)
     cells = keys & SPARE
     keys ^= cells
-    cells += np.arange(height)[:, None] * width
+    cells += row_starts
 
-    present = keys != MISSING_KEY
-    ranks = np.where(present, np.arange(1.0, width + 1), np.nan).ravel()
-    tied = np.zeros(block.shape, dtype=bool)
-    np.equal(keys[:, 1:], keys[:, :-1], out=tied[:, 1:])
-    tied &= present
-    repeats = np.flatnonzero(tied)
-    if repeats.size:
-        starts = np.flatnonzero(np.diff(repeats, prepend=-1) != 1)
-        lengths = np.diff(starts, append=repeats.size)
-        firsts = repeats[starts] - 1
-        ranks[firsts] += lengths / 2
-        ranks[repeats] = np.repeat(ranks[firsts], lengths)
-
-    result = np.empty(block.size)
-    result[cells.ravel()] = ranks
-    return result.reshape(block.shape)
+    # Each run of equal keys gets the middle of the places that it takes.
+    keys = keys.ravel()
+    starts_run = np.ones(block.size + 1, dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=starts_run[1:-1])
+    starts_run[::width] = True
+    bounds = np.flatnonzero(starts_run)
+    starts_run[0] = False
+    doubled = np.empty(block.shape, dtype=np.int64)
+    doubled.ravel()[cells.ravel()] = (bounds[:-1] + bounds[1:]).take(starts_run[:-1].cumsum(), mode="clip")
+    doubled -= 2 * row_starts - 1
+    return missing_with(np.multiply(doubled, 0.5, dtype=np.float64), block)

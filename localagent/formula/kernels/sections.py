@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats, Integers, finite, rounded
 from localagent.formula.kernels.ranking import rank_block
 
@@ -12,6 +13,7 @@ LANE = 32
 """Rows are padded to a multiple of this and summed lane by lane, so that no sum depends on a row's padding."""
 # What a fit leaves of a column is rounding error if it is under 36 bits of the column itself.
 NEGLIGIBLE = 2.0**-36
+MAX_DUMMIES = 200
 
 
 def count(x: Floats) -> Floats:
@@ -73,7 +75,10 @@ def residuals(y: Floats, numeric: Sequence[Floats], labelled: Sequence[Integers]
     # Subtracting group means fits one text column at no cost, so the one with most labels goes that way.
     absorbed, *others = sorted(labelled, key=lambda labels: -labels.max()) or [np.zeros(y.shape, dtype=np.int64)]
     absorbed = np.where(missing, -1, absorbed)
-    dummies = ((labels == label).astype(np.float64) for labels in others for label in np.unique(labels[~missing]))
+    levels = [(labels, label) for labels in others for label in np.unique(labels[~missing])]
+    if len(levels) > MAX_DUMMIES:
+        raise InputError(f"residualize takes one text column of any size, and {MAX_DUMMIES} labels in all the others.")
+    dummies = ((labels == label).astype(np.float64) for labels, label in levels)
     basis: list[Floats] = []
 
     def unexplained(column: Floats) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from localagent.formula.kernels.blocks import blocks_of
 from localagent.formula.kernels.floats import SPARE, Floats, Mask, missing_with, ordered_keys, rounded
 
 State = tuple[Any, ...]
@@ -21,8 +22,10 @@ Join = Callable[[State, State, int, int], State]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 # Counting costs a pass for each lag; past this many, polars' sorted window is faster.
-MAX_COUNTED_LAGS = 127
-LAGGED_VALUES_AT_ONCE = 1 << 18
+MAX_COUNTED_LAGS = 600
+LAGS_COUNTED_IN_A_BYTE = 127
+# Up to this many lags, one pass for each beats a reduction along every short window.
+MAX_SUMMED_LAGS = 64
 
 
 def fold(single: State, d: int, join: Join) -> State:
@@ -103,9 +106,12 @@ def rank_of_newest(x: Floats, d: int) -> Floats:
         return pl.Series(x, nan_to_null=True).rolling_rank(d).to_numpy()[d - 1 :]
     lagged = sliding_window_view(x, len(x) - d + 1)
     earlier, newest = lagged[:-1], lagged[-1]
-    halves = np.add.reduce((earlier < newest).view(np.uint8), axis=0, dtype=np.uint8)
-    halves += np.add.reduce((earlier <= newest).view(np.uint8), axis=0, dtype=np.uint8)
-    ranks = halves * 0.5 + 1
+    ranks = np.ones(len(newest))
+    for start in range(0, d - 1, LAGS_COUNTED_IN_A_BYTE):
+        lags = earlier[start : start + LAGS_COUNTED_IN_A_BYTE]
+        halves = np.add.reduce((lags < newest).view(np.uint8), axis=0, dtype=np.uint8)
+        halves += np.add.reduce((lags <= newest).view(np.uint8), axis=0, dtype=np.uint8)
+        ranks += halves * 0.5
     np.copyto(ranks, np.nan, where=has_missing(x, d))
     return ranks
 
@@ -113,11 +119,13 @@ def rank_of_newest(x: Floats, d: int) -> Floats:
 def mean_distance(x: Floats, d: int, lead: Floats) -> Floats:
     """Mean absolute distance from the window's mean, which lies `lead` below its newest value."""
     windows = sliding_window_view(x, d)
-    total = np.empty(len(windows))
-    step = max(1, LAGGED_VALUES_AT_ONCE // d)
-    for start in range(0, len(windows), step):
-        part = slice(start, start + step)
-        distances = windows[part] - windows[part, -1:]
-        distances += lead[part, None]
-        total[part] = np.abs(distances, out=distances).sum(axis=1)
+    newest, total = x[d - 1 :], np.zeros(len(windows))
+    if d <= MAX_SUMMED_LAGS:
+        for lagged in windows.T:
+            total += np.abs(lagged - newest + lead)
+    else:
+        full = np.flatnonzero(~np.isnan(lead))
+        for part in blocks_of(len(full), d):
+            chosen = full[part]
+            total[chosen] = np.abs(windows[chosen] - newest[chosen, None] + lead[chosen, None]).sum(axis=1)
     return missing_with(total / d, lead)
