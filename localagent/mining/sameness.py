@@ -39,8 +39,9 @@ def same_factor(candidate_values: pl.Series, answer_values: pl.Series) -> bool:
 
 
 def _from_middle(values: Floats) -> Floats:
-    middle = np.median(values)
-    return np.where(np.abs(values - middle) > _ROUNDING * abs(middle), values - middle, 0.0)
+    middle = float(np.median(values))
+    is_flat = np.ptp(values) <= _ROUNDING * abs(middle)
+    return np.zeros_like(values) if is_flat else values - middle
 
 
 def _unit(offsets: Floats, other: Floats) -> float:

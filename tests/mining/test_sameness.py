@@ -78,6 +78,12 @@ def test_the_shift_applies_to_the_middle_rows_too():
     assert not same(np.where(answer > 0, answer + 4, 0), answer)
 
 
+def test_a_tiny_factor_survives_a_large_shift():
+    answer = np.exp(sample("normal")) * 2e-9
+    assert same(answer - 3, answer)
+    assert same(answer, answer - 3)
+
+
 def test_rounding_residue_on_zeros_is_no_difference():
     answer = sample("rare amounts")
     noisy = answer + 1e-17 * sample("normal", seed=1)
