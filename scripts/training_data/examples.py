@@ -1,0 +1,197 @@
+"""Turns of every kind that the specialist takes, each with the prompt that it would see."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from localagent.agent.turn import Step, Turn
+from localagent.formula.checker import FormulaError, Scope
+from localagent.formula.operators import OPERATORS
+from localagent.formula.parser import parse
+from localagent.formula.printer import to_text
+from localagent.mining.catalogue import lookup, named_in
+from localagent.mining.doubts import doubts
+from localagent.mining.specialist import PROPOSALS, specialist_prompt
+from scripts.training_data.grammar import Grammar
+from scripts.training_data.indicators import indicator
+from scripts.training_data.noise import misspelt, mistaken, roughened
+from scripts.training_data.slots import Language, Phrase
+
+CHINESE_SHARE = 0.33
+_LONGEST_FORMULA = 150
+_BARS = ("open", "high", "low", "close", "volume")
+_GROUP_COLUMNS = ("sector",) * 8 + ("industry",) * 8 + ("行业", "gics_sector", "sw_industry", "subindustry")
+_BYSTANDERS = ("pe", "turnover", "market_cap", "float_cap", "adj_factor", "net_flow", "news_score", "换手率", "vwap")
+_NONSENSE = re.compile(r"--|-\(-|\b(rank|zscore|abs|log|sign|sqrt|demean|neutralize|group_rank)\(\1\(|(log|sqrt)\(-")
+_COMPUTED = "{} is computed, on 98% of bars."
+_REPEATED = "Mistake: you already did that. Do something different, or finish."
+
+
+@dataclass(frozen=True)
+class Task:
+    request: str
+    scope: Scope
+    formulas: tuple[str, ...]
+    """The answer, or a search's proposals."""
+    needs: tuple[str, ...] = ()
+    """Columns without which there is no answer."""
+
+
+@dataclass(frozen=True)
+class Example:
+    task: Task
+    turn: Turn
+    steps: Sequence[Step] = ()
+    search: bool = False
+
+    def record(self) -> dict[str, str]:
+        prompt = specialist_prompt(self.task.request, self.task.scope, self.steps, self.search)
+        return {"prompt": prompt, "completion": self.turn.as_written()}
+
+
+class Sampler:
+    def __init__(self, seed: int) -> None:
+        self._random = Random(seed)
+        self._grammar = Grammar(self._random, {"INDICATOR": indicator})
+
+    def __iter__(self) -> Iterator[Example]:
+        """An endless mixture. Turns that follow from a two-word prompt need few examples."""
+        mixture = {
+            self._first_try: 87.5,
+            self._proposal: 4.5,
+            self._repair: 2.6,
+            self._standing_by: 0.6,
+            self._closing: 1.6,
+            self._decline: 2.2,
+            self._lookup: 1.0,
+        }
+        while True:
+            yield self._random.choices(list(mixture), list(mixture.values()))[0]()
+
+    def _first_try(self) -> Example:
+        task = self._task()
+        return Example(task, _apply(task.formulas[0]))
+
+    def _repair(self) -> Example:
+        while True:
+            task = self._task()
+            right = task.formulas[0]
+            if len(right) > 80:
+                continue
+            if self._random.random() < 0.1:
+                wrong = self._random.choice((f"{right} / 0", "close / close", "ts_mean(close - close, 5)"))
+                cause = "no values" if wrong.endswith("/ 0") else "the same value everywhere"
+                return Example(task, _apply(right, "f2"), [_step(_apply(wrong), f"Mistake: f1 has {cause}. Check.")])
+            wrong = mistaken(parse(right, task.scope), self._random)
+            if doubts(task.request, wrong, task.scope) and "Doubt" not in _applied(task, right).observation:
+                return Example(task, _apply(right, "f2"), [_applied(task, to_text(wrong))])
+
+    def _standing_by(self) -> Example:
+        """Finish in spite of a doubt: because it is unfounded, or because a second try came out the same."""
+        task = self._task()
+        first = _applied(task, task.formulas[0])
+        if "Doubt" in first.observation:
+            return Example(task, _turn("finish", name="f1"), [first])
+        while "Doubt" not in first.observation or len(task.formulas[0]) > 50:
+            task = self._task()
+            first = _applied(task, to_text(mistaken(parse(task.formulas[0], task.scope), self._random)))
+        name = self._random.choice(("f1", "f2"))
+        again = _apply(first.action_input["formula"], "f2")
+        second = _step(again, _REPEATED if name == "f1" else first.observation)
+        return Example(task, _turn("finish", name=name), [first, second])
+
+    def _closing(self) -> Example:
+        task, name = self._task(), self._random.choice(("f1", "f1", "f2", "f3"))
+        scored = [_step(_turn("propose", formula=task.formulas[0]), "Scored")] * PROPOSALS
+        finish = Example(task, _turn("finish", name=name), [_step(_apply("close", name), _COMPUTED.format(name))])
+        refine = Example(task, _turn("refine"), scored, search=True)
+        end = Example(task, _turn("finish"), [*scored, _step(refine.turn, "Refined")], search=True)
+        return self._random.choice((finish, finish, refine, refine, end))
+
+    def _proposal(self) -> Example:
+        task, done = self._task("SEARCH"), self._random.choice((0, 0, 1, 1, 2))
+        steps = [_step(_turn("propose", formula=formula), "Scored") for formula in task.formulas[:done]]
+        if steps and self._random.random() < 0.1:
+            steps.append(_step(steps[-1], _REPEATED))
+        return Example(task, _turn("propose", formula=task.formulas[done]), steps, search=True)
+
+    def _decline(self) -> Example:
+        search = self._random.random() < 0.12
+        if self._random.random() < 0.4:
+            task = Task(self._grammar.draw("CHATTER", self._language()).text, Scope(_BARS, ("sector",)), ())
+            return Example(task, _turn("decline", reason="this is not a stock factor"), search=search)
+        task = self._task()
+        while len(task.needs) != 1 or not task.needs[0].isascii() or len(task.formulas[0]) > 45:
+            task = self._task("SEARCH" if search else "REQUEST")
+        lacking = replace(task, scope=Scope(_BARS, task.scope.text))
+        return Example(lacking, _turn("decline", reason=f"the data has no {task.needs[0]} column"), search=search)
+
+    def _lookup(self) -> Example:
+        """An indicator's name is misspelt, so no hint comes with the request."""
+        while True:
+            text, formula = indicator(self._random, "en")
+            task = self._on_a_panel(Phrase(text, formula))
+            if not task or not (entries := named_in(text, task.scope)):
+                continue
+            name = next((name for name in entries[0].english if name in text and name[0].isupper()), "")
+            query = misspelt(name, self._random)
+            task = replace(task, request=text.replace(name, query))
+            if len(name) < 7 or named_in(task.request, task.scope) or lookup(query, task.scope)[:1] != entries[:1]:
+                continue
+            turn = _turn("lookup", query=query.lower())
+            found = _step(turn, f"{entries[0].english[0]}: {entries[0].formula_for(task.scope)}")
+            plain = self._task()
+            return self._random.choices(
+                [
+                    Example(task, turn),
+                    Example(task, _apply(task.formulas[0]), [found]),
+                    Example(plain, _apply(plain.formulas[0]), [_step(turn, "Nothing found.")]),
+                ],
+                (2, 2, 1),
+            )[0]
+
+    def _language(self) -> Language:
+        return "zh" if self._random.random() < CHINESE_SHARE else "en"
+
+    def _task(self, kind: str = "REQUEST") -> Task:
+        while True:
+            language = self._language()
+            text, formula = self._grammar.draw(kind, language)
+            if task := self._on_a_panel(Phrase(roughened(text, language, self._random), formula)):
+                return task
+
+    def _on_a_panel(self, phrase: Phrase) -> Task | None:
+        """Invent a panel with the columns that the phrase uses. None if the formula is invalid, silly or long."""
+        random = self._random
+        names = set(re.findall(r"\b[^\W\d]\w*", re.sub(r"'.*?'", "", phrase.formula)))
+        needs = sorted(names - {*OPERATORS, *_BARS, "returns", "DOLLARS", "GROUPS"})
+        amount = ["amount"] if "amount" in needs or random.random() < 0.5 else []
+        others = random.sample(_BYSTANDERS, 2) if not needs and random.random() < 0.1 else []
+        group = random.choice(_GROUP_COLUMNS)
+        scope = Scope(tuple(dict.fromkeys([*_BARS, *amount, *needs, *others])), (group,))
+        text = phrase.formula.replace("DOLLARS", "amount" if amount else "(close * volume)").replace("GROUPS", group)
+        try:
+            formulas = tuple(to_text(parse(part, scope)) for part in text.split("; "))
+        except FormulaError:
+            return None
+        if any(len(formula) > _LONGEST_FORMULA or _NONSENSE.search(formula) for formula in formulas):
+            return None
+        return Task(phrase.text, scope, formulas, tuple(name for name in needs if name != "amount"))
+
+
+def _turn(action: str, **arguments: str) -> Turn:
+    return Turn(thought="", action=action, action_input=arguments)
+
+
+def _apply(formula: str, name: str = "f1") -> Turn:
+    return _turn("apply", formula=formula, name=name)
+
+
+def _step(turn: Turn, observation: str) -> Step:
+    return Step(thought="", action=turn.action, action_input=turn.action_input, observation=observation)
+
+
+def _applied(task: Task, formula: str) -> Step:
+    found = doubts(task.request, parse(formula, task.scope), task.scope)
+    return _step(_apply(formula), " Doubt: ".join([_COMPUTED.format("f1"), *found]))

@@ -1,0 +1,98 @@
+"""The numbers and names in a phrase.
+
+`n`, `m` (longer than n), `j` and `k` (short) are windows: `{n}` is "20", `{n-}` "20-day", `{n_}` "20 days" and
+`{n@}` "over the last 20 days". `p` is a small return, `q` a fraction and `r` one minus it: `{q%}` is "80%" and
+`{q^}` "80th". `c` is a multiple, `big` a threshold, `new` a made-up column and `label` a group's name.
+"""
+
+from functools import cached_property
+from random import Random
+from typing import Literal, NamedTuple
+
+Language = Literal["en", "zh"]
+
+_USUAL_WINDOWS = (5, 5, 5, 10, 10, 10, 20, 20, 20, 20, 60, 60, 30, 30, 14, 15, 21, 21, 63, 120, 126, 250, 252, 252)
+_LONG_WINDOWS = (20, 20, 26, 30, 40, 50, 60, 60, 63, 90, 100, 120, 126, 200, 250, 252)
+_VALUES = {
+    "k": (1, 2, 2, 3, 3, 4, 5, 5, 5, 6, 7, 10, 10, 20),
+    "p": (0.01, 0.02, 0.02, 0.03, 0.04, 0.05, 0.05, 0.07, 0.08, 0.1, 0.015, 0.095, 0.2),
+    "q": (0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95),
+    "c": (2, 2, 2, 3, 3, 3, 1.5, 2.5, 4, 5),
+    "big": (5, 10, 20, 50, 100, 1000, 500000, 1000000),
+}
+_CALENDAR = {
+    "en": {5: "week", 10: "2 week", 21: "month", 63: "3 month", 126: "6 month", 252: "year"},
+    "zh": {5: "一周", 10: "两周", 21: "一个月", 63: "三个月", 126: "半年", 252: "一年"},
+}
+_DURING = {
+    "en": ("over {}", "over the last {}", "over the past {}", "over {}", "in the last {}", "in the past {}",
+           "across the last {}", "during the past {}", "for the last {}", "within the last {}", "of the past {}",
+           "over a {} window", "over a rolling {} window"),
+    "zh": ("过去{}", "过去{}", "近{}", "最近{}", "{}内", "过去{}内", "过去{}中", "在过去{}里"),
+}  # fmt: skip
+_COLUMN_PARTS = (
+    "adj bid ask flow net buy sell float free inst fund borrow iv oi beta2 score alpha sig cash yld cost debt "  # noqa: SIM905
+    "sales ebit capex rd esg tone news block odd lot fee trades orders depth margin north retail est rev gross"
+).split()
+_LABELS = ("Energy", "Financials", "Utilities", "Health Care", "Technology", "银行", "医药生物", "电子", "食品饮料")
+
+
+class Phrase(NamedTuple):
+    text: str
+    formula: str
+
+
+class Slots:
+    """The values drawn for one use of a rule."""
+
+    def __init__(self, random: Random, language: Language) -> None:
+        self._random, self._language = random, language
+        self._values: dict[str, float] = {}
+
+    def phrase(self, name: str, form: str) -> Phrase:
+        if name == "new":
+            return Phrase(self._column.replace("_", self._random.choice("__ ")), self._column)
+        if name == "label":
+            return Phrase(*[self._label] * 2)
+        value = self.value(name)
+        if form in ("%", "^"):
+            return Phrase(f"{value * 100:g}{'%' if form == '%' else 'th'}", f"{value:.10g}")
+        return Phrase(self._span(int(value), form) if form else f"{value:.10g}", f"{value:.10g}")
+
+    @cached_property
+    def _column(self) -> str:
+        return "_".join(self._random.sample(_COLUMN_PARTS, self._random.choice((1, 2, 2))))
+
+    @cached_property
+    def _label(self) -> str:
+        return repr(self._random.choice(_LABELS))
+
+    def value(self, name: str) -> float:
+        while name not in self._values:
+            if (value := self._draw(name)) not in self._values.values() or name == "r":
+                self._values[name] = value
+        return self._values[name]
+
+    def _draw(self, name: str) -> float:
+        random = self._random
+        if name == "r":
+            return round(1 - self.value("q"), 2)
+        if name in _VALUES:
+            return random.choice(_VALUES[name])
+        if name == "m":
+            longer = [window for window in _LONG_WINDOWS if window > self.value("n")]
+            usual = longer and random.random() < 0.85
+            return random.choice(longer) if usual else self.value("n") + random.randint(3, 70)
+        if random.random() < 0.62:
+            return random.choice(_USUAL_WINDOWS)
+        return random.randint(2, random.choice((9, 9, 30, 30, 30, 99, 200)))
+
+    def _span(self, days: int, form: str) -> str:
+        random = self._random
+        if days in _CALENDAR[self._language] and random.random() < 0.15:
+            span = _CALENDAR[self._language][days]
+        elif self._language == "zh":
+            span = f"{days}{random.choice(('日', '日', '天', '个交易日'))}"
+        else:
+            span = f"{days}-day" if form == "-" else f"{days} {random.choice(('days', 'days', 'sessions', 'bars'))}"
+        return random.choice(_DURING[self._language]).format(span) if form == "@" else span
