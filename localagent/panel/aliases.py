@@ -63,7 +63,8 @@ ROW_COUNTERS = _words("index id no row rownum level0 indexlevel0 序号 编号")
 SIGNED_PRICES = _words("prc dlyprc bidlo askhi openprc")
 # Extra columns that are prices too, and so are adjusted with the rest.
 OTHER_PRICES = _words(
-    "preclose prevclose previousclose highlimit lowlimit limitup limitdown uplimit downlimit 前收盘 前收盘价 昨收 昨收价"
+    """preclose prevclose previousclose highlimit lowlimit limitup limitdown uplimit downlimit
+    前收盘 前收盘价 昨收 昨收价"""
 )
 # Extra columns that name a group even when they hold numbers.
 GROUPS = _words(
@@ -78,6 +79,11 @@ HALT_FLAGS = {
 ATTRIBUTE_DATES = _words(
     "listdate listingdate listeddate ipodate delistdate founded 上市日期 上市时间 退市日期 成立日期"
 )
+# In a joined table: words that mark an announcement date, names of membership columns, and end dates that still count.
+ANNOUNCEMENT = re.compile("announ|publi|filing|disclos|release|known|availab|公告|披露|发布")
+MEMBERSHIP = re.compile("^(is|in)_|^st$|member|constituent|flag|是否|成分")
+WEIGHTS = _words("weight weightpct iweight 权重 权重pct")
+LAST_DAYS = _words("end enddate ending thru to 结束日期 截止日期")
 TOTALS = _words("total totals grandtotal subtotal sum average mean summe gesamt 合计 总计 小计 平均 平均值")
 
 _RANKS = {role: {word: rank for rank, word in enumerate(words)} for role, words in ALIASES.items()}

@@ -1,43 +1,40 @@
 """Sheets of prices -> bars: one for each stock and trading day, in order."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.aliases import HALT_FLAGS, PRICES, key_of, roles_of
-from localagent.panel.dates import TIME, looks_like_date
-from localagent.panel.header import Header
-from localagent.panel.layouts import by_stock, dates_across, field_in_name, unstacked, wide_symbols
+from localagent.panel.dates import TIME
+from localagent.panel.layouts import by_stock, dates_across, field_in_name, unstacked, wide_symbols, with_date_of_name
 from localagent.panel.limits import MAX_CELLS, MAX_ROWS, refuse_past
 from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.names import BAR_ROLES, chosen_columns, find_roles, missing_column
 from localagent.panel.options import ReadOptions
-from localagent.panel.sheet import Sheet, numbered
-from localagent.panel.table import STEM, merged, parse_table, stacked
+from localagent.panel.sheet import Sheet
+from localagent.panel.table import merged, parse_table, stacked
 
 KEY = ("symbol", "date")
+CLOSES = {"close", "adj_close"}
 
 
 def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
     long = merged([part for sheet in sheets for part in _long(sheet, options, log)])
     refuse_past(MAX_ROWS, sum(len(sheet.cells) for sheet in long), "rows")
-    roles = [(sheet, find_roles(sheet, BAR_ROLES, options.columns)) for sheet in long]
-    tables = [(sheet, found) for sheet, found in roles if "date" in found]
-    if not tables:
-        raise missing_column(long[0], "date" if any(long[0].header.fields) else "close")
-    if strays := [sheet.label for sheet, found in roles if "date" not in found and not found.keys() & PRICES]:
-        log.warn(f"Skipped tables without dates or prices: {listed(strays)}.")
-    priced, single_fields = [], []
-    for sheet, found in roles:
-        if found.keys() & {"close", "adj_close"} and "date" in found:
+    priced, single_fields, strays = [], [], []
+    for sheet in long:
+        found = find_roles(sheet, BAR_ROLES, options.columns)
+        if "date" in found and found.keys() & CLOSES:
             priced.append(_with_close(parse_table(sheet, found, options, log), log))
-        elif sheet.header.fields[2:] == [field_in_name(sheet.stem)] and len(long) > 1:
+        elif len(long) > 1 and sheet.header.fields[2:] == [field_in_name(sheet.stem)]:
             single_fields.append(parse_table(sheet, found, options, log))
-        elif sheet.label not in strays:
+        elif len(long) > 1 and not found.keys() & {"date", *PRICES}:
+            strays.append(sheet.label)
+        else:
             raise missing_column(sheet, "close" if "date" in found else "date")
     if not priced:
         raise missing_column(long[0], "close")
+    if strays:
+        log.warn(f"Skipped tables without dates or prices: {listed(strays)}.")
     frame = _in_order(stacked(priced), log)
     for table in single_fields:
         frame = frame.join(_in_order(table, log).drop(PLACE), on=KEY, how="left", maintain_order="left")
@@ -52,20 +49,20 @@ def _long(sheet: Sheet, options: ReadOptions, log: Log) -> list[Sheet]:
     fields = sheet.header.fields
     if len(parts := by_stock(sheet)) > 1 or parts[0] is not sheet:
         return parts
-    if not any("date" in roles_of(field) for field in fields) and looks_like_date(sheet.stem[-10:].lstrip("_")):
-        dated = sheet.cells.drop(PLACE).with_columns(pl.lit(sheet.stem[-10:].lstrip("_")).alias(STEM))
-        if "date" not in find_roles(sheet, ("date",), options.columns):  # One file for each day.
-            return [replace(sheet, header=Header([*fields, "date"], 0), cells=numbered(dated, 0, sheet.cells[PLACE]))]
-    closes = [field for field in fields if len(field) > 1 and roles_of(field).keys() & {"close", "adj_close"}]
-    if (closes and len(fields) < 50) or "close" in chosen_columns(fields, options.columns):
-        return [sheet]
+    # In a long list of tickers, one can be spelled like a close.
+    closes = [field for field in fields if len(field) > 1 and roles_of(field).keys() & CLOSES]
+    if len(closes) > (len(fields) > 50) or "close" in chosen_columns(fields, options.columns):
+        return [with_date_of_name(sheet, options.columns)]
     field = field_in_name(sheet.stem) or "close"
     if across := dates_across(sheet, field):
         parts = [across]
-    elif "date" in (found := find_roles(sheet, ("date", "symbol"), options.columns)) and "symbol" not in found:
-        symbols = wide_symbols(sheet, found["date"])
-        parts = unstacked(sheet, found["date"], symbols, field) if symbols and not closes[1:] else parts
+    elif (found := find_roles(sheet, ("date", "symbol"), options.columns)).keys() == {"date"}:
+        parts = unstacked(sheet, found["date"], wide_symbols(sheet, found["date"]), field) or parts
     if parts[0] is not sheet:
+        if any(part.cells["2"].head(100).cast(pl.String).str.contains(r"^-\d").any() for part in parts[:20]):
+            raise InputError(
+                f"{sheet.label} has no close column, and is no wide table of prices: it has negative values"
+            )
         log.warn(f"{sheet.label} was read as a wide table that holds each stock's {field}.")
     return parts
 

@@ -66,9 +66,10 @@ def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Lo
         return f"{log.where(frame[PLACE].filter(column == cells[index])[0])}: the date {quoted(cells[index])}"
 
     if isinstance(column.dtype, pl.Datetime):
-        local = cells.dt.replace_time_zone(None).filter(cells.dt.year().is_between(YEARS[0], YEARS[-1]))
+        if not column.dtype.time_zone and (cells.dt.time() == time()).all():
+            return frame.with_columns(column.cast(pl.Date))
         cells = cells.filter(cells.dt.year().is_between(YEARS[0], YEARS[-1]))
-        stamps = [_stamp(moment, utc=column.dtype.time_zone == "UTC") for moment in local]
+        stamps = [_stamp(moment, utc=column.dtype.time_zone == "UTC") for moment in cells.dt.replace_time_zone(None)]
     else:
         stamps = [_read(str(cell), date_format) for cell in cells]
     order = _order(stamps, cells, where)
@@ -103,6 +104,8 @@ def _read(cell: str, date_format: str | None = None) -> Stamp:
     if re.fullmatch(r"-?\d+(\.\d+)?(e\+?\d\d?)?", bare):
         stamp = _from_number(bare)
         return stamp._replace(clock=clock) if found else stamp
+    if quarter := re.fullmatch(r"((?:19|20)\d\d)[- ]?q([1-4])", bare):
+        return Stamp({"": date(int(quarter[1]), 3 * int(quarter[2]), 30 if quarter[2] in "23" else 31)})
     readings = _from_parts(bare)
     # A stated format replaces the guesswork, but a joined table may still spell its dates in a plain way.
     return Stamp({} if date_format and "" not in readings else readings, clock, utc)

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import polars as pl
@@ -15,7 +16,7 @@ from localagent.panel.aliases import GROUPS, KEYS, key_of, roles_of
 from localagent.panel.dates import looks_like_date
 from localagent.panel.header import HEAD_ROWS, Header, NoTable, Row, find_header
 from localagent.panel.limits import MAX_ROWS, refuse_past
-from localagent.panel.log import PLACE, Log
+from localagent.panel.log import PLACE, ROW_BITS, Log
 from localagent.panel.options import ReadOptions
 from localagent.panel.sheet import Sheet, numbered, padded
 
@@ -40,7 +41,7 @@ def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log:
     separator = _separator(lines)
     if separator is None:  # Columns lined up with spaces.
         separator, gap = "\t", rb" {2,}" if re.search(r"\S {2,}\S", "".join(lines[-2:])) else rb" "
-        data = re.sub(rb"(?<![ \n])" + gap + rb"(?=\S)(?!\d\d:\d\d)", b"\t", data)
+        data = re.sub(rb"(?<=\S)" + gap + rb"(?=\S)(?!\d\d:\d\d)", b"\t", data)
     elif any(f'{separator} "' in line for line in lines):
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     rows, ends = _rows(_head(data), separator)
@@ -93,7 +94,7 @@ def _cells(line: str, separator: str) -> Row:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """The one that splits most lines of data alike, and a header above them too."""
+    """The one that splits most lines of data alike, sets their dates apart, and splits a header above them too."""
     data = [line for line in lines if re.search(r"\d\d", line)] or [line for line in lines if line.strip()]
     scores = {}
     for separator in SEPARATORS:
@@ -102,7 +103,8 @@ def _separator(lines: list[str]) -> str | None:
             width = Counter(widths).most_common(1)[0][0]
             split = (_cells(line, separator) for line in lines)
             top = next((cells for cells in split if len(cells) >= max(2, width - 1)), [])
-            scores[separator] = not any(map(looks_like_date, top[:12]))
+            has_dates = any(looks_like_date(cell) for line in data[-5:] for cell in _cells(line, separator)[:12])
+            scores[separator] = (has_dates, not any(map(looks_like_date, top[:12])))
     if scores:
         return max(scores, key=scores.__getitem__)
     return None if data and all(len(line.split()) > 1 for line in data[-3:]) else ","
@@ -137,7 +139,9 @@ def _plain_columns(header: Header, body: list[Row], options: ReadOptions) -> lis
     return list(plain) if proves_point else []
 
 
-def _read_body(data: bytes, separator: str, skipped: int, schemas: list[dict[str, type[pl.DataType]]]) -> pl.DataFrame:
+def _read_body(
+    data: bytes, separator: str, skipped: int, schemas: Sequence[Mapping[str, type[pl.DataType]]]
+) -> pl.DataFrame:
     """Read with the first schema that fits; the last one is all text."""
     for schema in schemas:
         try:
@@ -168,7 +172,7 @@ def _check_widths(sheet: Sheet, data: bytes, separator: str, skipped: int, named
     for index in range(named, width):
         beyond = cells.filter(pl.col(str(index)).str.strip_chars() != "")
         if not beyond.is_empty() and sheet.header.symbols is None:
-            raise InputError(f"row {beyond[PLACE][0] & 0xFFFFFFFF} has more cells than the header")
+            raise InputError(f"row {beyond[PLACE][0] % (1 << ROW_BITS)} has more cells than the header")
     last = str(max((index for index, field in enumerate(sheet.header.fields) if field), default=0))
     if named > 2 and cells[last].has_nulls():
         lines = pl.read_lines(data).to_series().slice(skipped)

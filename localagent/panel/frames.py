@@ -35,7 +35,7 @@ def frame_sheet(frame: pl.DataFrame, label: str, stem: str, log: Log, names: lis
             0,
             [pair[1 - side] if pair else "" for pair in levels],
         )
-    return Sheet(label, stem, header, numbered(frame, frame.width, log.places(label, 1, len(frame))))
+    return Sheet(label, stem, header, numbered(frame, frame.width, log.places(label, 1, len(frame))), typed=True)
 
 
 def any_frame_sheet(source: "pl.DataFrame | pl.LazyFrame | pd.DataFrame", log: Log) -> Sheet:
@@ -57,5 +57,6 @@ def any_frame_sheet(source: "pl.DataFrame | pl.LazyFrame | pd.DataFrame", log: L
 
 
 def _from_pandas(column: "pd.Series") -> pl.Series:
+    column = column.convert_dtypes() if column.dtype == object else column
     # Objects can be a mix of numbers, text and dates, and periods have no polars type; as text they read like a file.
     return pl.from_pandas(column.astype("string") if column.dtype.kind == "O" else column)

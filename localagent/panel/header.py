@@ -54,11 +54,7 @@ def _filled(row: Row) -> int:
 
 def _known(row: Row, wanted: Collection[str]) -> int:
     """How many different known headers a row holds; none if it holds a date, as "Ticker,AAPL,Date,2024-01-02" does."""
-    if (
-        any(map(looks_like_date, row[:DATE_COLUMNS]))
-        or ("".join(row[:1]).startswith("#")
-        and not row[0].strip("#") == "")
-    ):
+    if any(map(looks_like_date, row[:DATE_COLUMNS])):
         return 0
     return len({cell for cell in row if cell in wanted or roles_of(cell)})
 
@@ -110,7 +106,7 @@ def _with_neighbours(rows: list[Row], at: int, wanted: Collection[str]) -> Heade
         fields = _spread(fields)  # Merged cells, as pandas writes them to Excel.
     repeats = Counter(cell for cell in fields if roles_of(cell).keys() & {*STANDARD, "adj_close"})
     stocks = max(repeats.values(), default=0)
-    candidates = [row for row in others if len(set(row) - {""}) >= stocks and not _only_fields(row[1:])]
+    candidates = [row for row in others if len(set(row) - {""}) >= stocks and not _only_fields(row)]
     labelled = [row for row in candidates if _names_symbols(row) and (stocks > 1 or len(set(row[1:]) - {""}) == 1)]
     if labelled and not any("symbol" in roles_of(cell) for cell in fields):
         return Header(

@@ -1,36 +1,31 @@
 """Columns from a second table, each value from the day on which it became known."""
 
-import re
 from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import ADJUSTMENTS, DATES, STANDARD, key_of
+from localagent.panel.aliases import ADJUSTMENTS, DATES, MEMBERSHIP, STANDARD, WEIGHTS, key_of
 from localagent.panel.bars import refuse_conflicts
 from localagent.panel.dates import TIME
-from localagent.panel.layouts import by_stock, field_in_name, unstacked
+from localagent.panel.join_table import read_join_table
 from localagent.panel.log import PLACE, Log, counted, listed
-from localagent.panel.names import JOIN_ROLES, find_roles, identifier
+from localagent.panel.names import identifier
 from localagent.panel.options import ReadOptions
 from localagent.panel.sheet import Sheet
 from localagent.panel.symbols import match_symbols
-from localagent.panel.table import merged, parse_table, stacked
 
 KNOWN = "#known"
 """The first day on which a row may be used."""
-WEIGHTS = {"weight", "iweight", "权重", "权重pct"}
 
 
 def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
-    label = Path(source).name
-    own_name = identifier(
-        re.sub(r"\..*", "", label) if label.isprintable() and "*" not in label else Path(source).parent.name
-    )
+    path = Path(source).parent if "*" in Path(source).name else Path(source)
+    label, own_name = path.name, identifier(path.name.partition(".")[0])
     symbols = bars["symbol"].unique().sort().to_list()
     mapped = len(log.mapping)
-    table = _matched(_read(sheets, own_name, symbols, options, log), symbols, label, log)
+    table = _matched(read_join_table(sheets, own_name, symbols, options, log), symbols, label, log)
     by = ["symbol"] if "symbol" in table.columns else []
     values = [name for name in table.columns if name not in (*DATES, "symbol", PLACE, TIME)]
     flags = _membership_flags(table, values) if by else []
@@ -42,9 +37,9 @@ def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOp
 
     if "entered" in table.columns:
         added = _during(bars, table, by, values)
-    elif table.columns and not set(table.columns) & set(DATES):
+    elif not set(table.columns) & set(DATES):
         log.warn(f"{label} has no dates, so its values apply to every day, even before they were known.")
-        refuse_conflicts(table, ("symbol",), log)
+        refuse_conflicts(table.drop_nulls(by), ("symbol",), log)
         added = bars.select(by).join(table.unique(by), on=by, how="left", maintain_order="left")
     else:
         table = _with_known_day(table, by, label, options.join_lag, log)
@@ -63,50 +58,6 @@ def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOp
         log.warn(f"Columns of {label} were renamed to keep them apart from the bars' own: {listed(renamed)}.")
     log.note(f"{label} adds {listed(names.values(), 12)}.")
     return bars.hstack(added.rename(names))
-
-
-def _read(sheets: list[Sheet], own_name: str, symbols: list[str], options: ReadOptions, log: Log) -> pl.DataFrame:
-    """The table, without a symbol column if it is one series for the whole market."""
-    parts: list[Sheet] = []
-    for sheet in (part for sheet in sheets for part in by_stock(sheet)):
-        fields = sheet.header.fields
-        stocks = match_symbols(fields, symbols)
-        found = find_roles(sheet, ("date",), options.columns) if stocks else {}
-        if "date" in found and (2 * len(stocks) >= len(fields) - 1 or 2 * len(stocks) > len(symbols) > 2):
-            headers = {index: field for index, field in enumerate(fields) if field and index != found["date"]}
-            parts += unstacked(sheet, found["date"], headers, field_in_name(sheet.stem) or own_name)
-        else:
-            parts.append(sheet)
-    columns = {name: header for name, header in options.columns.items() if not header.isdecimal()}
-    tables, has_symbols = [], len(parts) > 1
-    for sheet in merged(parts):
-        found = _with_join_dates(find_roles(sheet, JOIN_ROLES, columns), sheet)
-        if not found.keys() & {"symbol", *DATES}:
-            raise InputError(
-                f"{sheet.label} has neither symbols nor dates to join on among {listed(sheet.header.fields, 12)}; "
-                "name them with --column symbol=HEADER or --column date=HEADER"
-            )
-        has_symbols |= "symbol" in found and "close" not in found
-        tables.append(parse_table(sheet, found, options, log))
-    table = stacked(tables)
-    if table.is_empty():
-        raise InputError(f"{sheets[0].label} has no rows")
-    theirs = table["symbol"].unique()
-    is_market = not has_symbols and len(theirs) == 1 and not match_symbols(theirs, symbols)
-    return table.drop("symbol") if is_market and set(table.columns) & set(DATES) else table
-
-
-def _with_join_dates(found: dict[str, int], sheet: Sheet) -> dict[str, int]:
-    """Some headers depend on their company: end_date closes a spell beside a start date, and a period otherwise."""
-    if "entered" in found and found.keys() & {"announced", "date"}:
-        found = {role: index for role, index in found.items() if role not in ("entered", "left")}
-    elif "entered" in found and "left" not in found and "period" in found:
-        found["left"] = found.pop("period")
-    elif "left" in found and "entered" not in found:
-        found.setdefault("period", found.pop("left"))
-    if "date" in found and "period" not in found and key_of(sheet.header.fields[found["date"]]) == "datadate":
-        found["period"] = found.pop("date")
-    return found
 
 
 def _matched(table: pl.DataFrame, symbols: list[str], label: str, log: Log) -> pl.DataFrame:
@@ -129,7 +80,10 @@ def _matched(table: pl.DataFrame, symbols: list[str], label: str, log: Log) -> p
 def _membership_flags(table: pl.DataFrame, values: list[str]) -> list[str]:
     """In a list of members, the columns that are 0 for a stock it leaves out: weights, or flags that are always 1."""
     numeric = [name for name in values if table[name].dtype == pl.Float64]
-    return numeric if all(key_of(name) in WEIGHTS or table[name].eq_missing(1).all() for name in numeric) else []
+    flags = (
+        key_of(name) in WEIGHTS or (MEMBERSHIP.search(name) and table[name].eq_missing(1).all()) for name in numeric
+    )
+    return numeric if all(flags) and "announced" not in table.columns else []
 
 
 def _with_known_day(table: pl.DataFrame, by: list[str], label: str, lag: int, log: Log) -> pl.DataFrame:
@@ -139,6 +93,9 @@ def _with_known_day(table: pl.DataFrame, by: list[str], label: str, lag: int, lo
         known = pl.col("announced") + timedelta(1)  # It may have come after that day's close.
         if "date" in table.columns:
             known = pl.when(known.is_not_null()).then(pl.max_horizontal(known, "date"))
+        days = table["announced"].drop_nulls().unique()
+        if len(days) > 1 and (days.dt.strftime("%m%d").is_in(["0331", "0630", "0930", "1231"])).all():
+            log.warn(f"The announcement dates of {label} all seem to be period ends, so values may be used too early.")
         log.note(f"Values of {label} apply from the first bar after their announcement.")
     else:
         name = "date" if "date" in table.columns else "period"

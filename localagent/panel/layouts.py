@@ -10,8 +10,9 @@ from localagent.panel.aliases import ADJUSTMENTS, STANDARD, key_of, roles_of
 from localagent.panel.dates import looks_like_date
 from localagent.panel.header import Header
 from localagent.panel.log import PLACE
-from localagent.panel.names import holds_dates
-from localagent.panel.sheet import Sheet, numbered
+from localagent.panel.names import find_roles, holds_dates
+from localagent.panel.numbers import NUMBER_LIKE
+from localagent.panel.sheet import Sheet, numbered, with_constant
 
 VALUES = {*STANDARD, *ADJUSTMENTS}
 _TICKER = re.compile(r"[A-Z\d^][A-Z\d.\-=^/ ]*(Equity|Index)?|[a-z]{0,2}\.?\d{4,}\S*")
@@ -78,6 +79,14 @@ def dates_across(sheet: Sheet, field: str) -> Sheet | None:
     return replace(sheet, header=Header(["date", "symbol", field], 0), cells=numbered(long, 3, cells[PLACE]))
 
 
+def with_date_of_name(sheet: Sheet, columns: dict[str, str]) -> Sheet:
+    """Where there is one file for each day, and only its name says which."""
+    day = re.search(r"\d{4}-?\d\d-?\d\d$", sheet.stem)
+    if not day or not looks_like_date(day[0]) or find_roles(sheet, ("date", "symbol"), columns).keys() & {"date"}:
+        return sheet
+    return with_constant(sheet, "date", day[0])
+
+
 def field_in_name(stem: str) -> str | None:
     """The field that a wide table's name gives, as in volume.csv or "adj close.csv"."""
     for word in (stem, *re.split(r"[\W_]+", stem)):
@@ -98,9 +107,7 @@ def _field_and_symbol(header: str) -> tuple[str, str] | None:
 
 def _numeric_columns(sheet: Sheet, positions: list[int]) -> int:
     samples = (sheet.cells[str(index)].drop_nulls().head(20) for index in positions)
-    return sum(
-        not len(cells) or any(re.fullmatch(r"\W*\d[\d.,' ]*\S{0,4}", str(cell)) for cell in cells) for cells in samples
-    )
+    return sum(not len(cells) or any(re.search(NUMBER_LIKE, str(cell)) for cell in cells) for cells in samples)
 
 
 def _block(sheet: Sheet, symbol: str, date_at: int, positions: list[int], fields: list[str]) -> Sheet:

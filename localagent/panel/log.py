@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 PLACE = "#place"
-"""A working column: the source's number in the high 32 bits and the row's in the low."""
+"""A working column: the row's number in the low ROW_BITS bits, and its source's number above them."""
+ROW_BITS = 32
 
 
 @dataclass
@@ -29,12 +30,12 @@ class Log:
             self.notes.append(text)
 
     def places(self, source: str, first_row: int, rows: int) -> pl.Series:
-        first = (len(self.sources) << 32) + first_row
+        first = (len(self.sources) << ROW_BITS) + first_row
         self.sources.append(source)
         return pl.int_range(first, first + rows, eager=True).alias(PLACE)
 
     def where(self, place: int) -> str:
-        source, row = divmod(place, 1 << 32)
+        source, row = divmod(place, 1 << ROW_BITS)
         return f"{self.sources[source]}, row {row}"
 
     def first_of(self, rows: pl.DataFrame) -> str:

@@ -96,7 +96,8 @@ def name_columns(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:
         if index in found.values() or (not field and not len(_sample(column))):
             continue
         if not ((_is_unnamed(field) or key_of(field) in ROW_COUNTERS) and _counts_rows(column)):
-            names[identifier(field or f"column_{index + 1}", {*names, *BAR_ROLES})] = index
+            name = identifier(field or f"column_{index + 1}", {*names, *BAR_ROLES})
+            names[f"{name}_" if name in JOIN_DATES else name] = index
     return names
 
 
@@ -149,7 +150,3 @@ def _holds_codes(column: pl.Series) -> bool:
     return 2 * sum(bool(re.search(r"[^\W\d]|^\d{6}$", cell)) for cell in cells) > len(cells) and not _counts_rows(
         column
     )
-
-
-def describe(field: str, index: int) -> str:
-    return field or f"column {index + 1}"

@@ -8,7 +8,7 @@ from localagent.panel.log import PLACE, Log, quoted
 SAMPLE = 20_000
 EXPONENTS = {"%": -2, "k": 3, "m": 6, "mn": 6, "mio": 6, "b": 9, "bn": 9, "mrd": 9, "t": 12}
 EXPONENTS |= {"千": 3, "万": 4, "百万": 6, "亿": 8, "万亿": 12}
-FLAGS = dict.fromkeys(("true", "yes", "y", "是"), 1.0) | dict.fromkeys(("false", "no", "n", "否"), 0.0)
+NUMBER_LIKE = r"^\W*\d[\d.,' ]*\S{0,4}\s*$"
 
 _MISSING = r"(?i)^\s*(|null|none|nan|nat|<?na>?|#?n[/.]a\b.*|\\n|[-–—－]+|\.|停牌)\s*$"
 _NOISE = r"""^(?:'|=")|"$|(?:us|hk|[acr])?\p{Sc}|usd|eur|gbp|chf|cny|rmb|hkd|jpy|元|股|手|\+"""
@@ -26,6 +26,8 @@ def decimal_marks(frame: pl.DataFrame, usual: str | None, log: Log) -> dict[str,
 
     `usual` is None in a file with semicolons, where 1.234 and 1,234 could each mean either.
     """
+    if frame.width == 1:
+        return {}
     sample = frame.gather_every(len(frame) // SAMPLE + 1)
     digits = {column.name: _split(column)[0] for column in sample if column.dtype == pl.String}
     votes = {
@@ -66,7 +68,8 @@ def _proof(mark: str) -> str:
 def _split(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The signed digits and the suffix of each cell, without currency signs, spaces and quotes."""
     text = cells.str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.replace_all(_NOISE, "")
-    text = text.str.replace_all(r"[\s'’]", "").str.replace("−", "-").str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-$1$2")
+    text = text.str.replace_all(r"[ '’](\d{3})\b", "$1").str.replace_all(r"(\D|^) +| +(\D|$)", "$1$2")
+    text = text.str.replace("−", "-").str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-$1$2")
     return text.str.replace(_SUFFIX, ""), text.str.extract(_SUFFIX)
 
 

@@ -19,5 +19,5 @@ class ReadOptions(BaseModel):
     adjust: bool = True
     """Whether an adjusted close or an adjustment factor is applied to the prices."""
     joins: tuple[str, ...] = ()
-    join_lag: int = Field(0, ge=0, le=3650)
+    join_lag: int = Field(default=0, ge=0, le=3650)
     """Calendar days to wait before using a joined value that has no announcement date."""

@@ -5,11 +5,12 @@ import math
 import polars as pl
 
 from localagent.panel.aliases import ADJUSTMENTS, OTHER_PRICES, PRICES, key_of
-from localagent.panel.log import Log, counted
+from localagent.panel.log import Log
 
 TOLERANCE = 0.005  # Amounts and volumes are rounded, and can include trades made after hours.
 MOST_MISSES = 0.005
 MOST_MISSES_IN_A_STOCK = 0.1
+USUAL_GAP = 0.02
 SAMPLE = 20_000
 
 
@@ -26,35 +27,31 @@ def with_vwap(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool | None]
     vwap = paid / unit
     has_range = {"high", "low"} <= set(frame.columns)
     low, high = (pl.col("low"), pl.col("high")) if has_range else (pl.col("close") * 0.9, pl.col("close") * 1.1)
-    misses = ~vwap.is_between(low * (1 - TOLERANCE), high * (1 + TOLERANCE))
-    agrees = (sample.select(misses.mean()).item() or 0) < 0.05  # Most disagreement shows at a glance.
-    if agrees:
-        checked = frame.select("symbol", miss=misses, gap=(vwap / pl.col("close") - 1))
-        stocks = (
-            checked.group_by("symbol").agg(count=pl.col("miss").sum(), share=pl.col("miss").mean())
-            if checked["miss"].any()
-            else None
-        )
-        agrees = stocks is None or (
-            checked["miss"].sum() <= MOST_MISSES * len(frame)
-            and stocks.filter(pl.col("count") > 2, pl.col("share") > MOST_MISSES_IN_A_STOCK).is_empty()
-        )
-        if agrees and not has_range:
-            agrees = (
-                checked.group_by("symbol").agg(pl.col("gap").median().abs()).filter(pl.col("gap") > 0.02).is_empty()
-            )
-    if not agrees:
+    miss = ~vwap.is_between(low * (1 - TOLERANCE), high * (1 + TOLERANCE)).fill_null(True)
+    # Most disagreement shows in the sample already.
+    if sample.select(miss.mean()).item() > 10 * MOST_MISSES or not _agrees(frame, vwap, miss, has_range):
         log.note("amount / volume disagrees with the prices, probably as only they are adjusted; it gives no vwap.")
         return frame, False
     if unit != 1:
         log.warn(f"amount / volume is {unit:g} times the price, as their units differ; vwap is in the prices' unit.")
     if "vwap" in frame.columns:
         return frame, True
-    outside = (
-        f", except on {counted(count, 'bar')} outside the day's range" if (count := int(checked["miss"].sum())) else ""
-    )
-    log.note(f"vwap was derived from amount and volume{outside}.")
-    return frame.with_columns(vwap=pl.when(~misses.fill_null(False)).then(vwap)), True
+    log.note("vwap was derived from amount and volume, on the bars where that lies within the day's range.")
+    return frame.with_columns(vwap=pl.when(~miss).then(vwap)), True
+
+
+def _agrees(frame: pl.DataFrame, vwap: pl.Expr, miss: pl.Expr, has_range: bool) -> bool:
+    """A few bad ticks are no disagreement, but one stock that is off for weeks is."""
+    if not has_range:  # Any one bar can be far from its close, but a stock's usual bar cannot.
+        gaps = frame.group_by("symbol").agg(gap=(vwap / pl.col("close") - 1).median().abs())["gap"]
+        if (gaps > USUAL_GAP).any():
+            return False
+    misses = frame.select(miss).to_series()
+    if not misses.any():
+        return True
+    stocks = frame.select("symbol", miss=misses).group_by("symbol").agg(pl.col("miss").sum(), pl.len())
+    off = stocks.filter(pl.col("miss") > 2, pl.col("miss") > MOST_MISSES_IN_A_STOCK * pl.col("len"))
+    return misses.sum() <= MOST_MISSES * len(frame) and off.is_empty()
 
 
 def adjusted(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool]:
@@ -76,7 +73,8 @@ def adjusted(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool]:
     ratio = given
     if given.has_nulls():
         log.warn_about(frame.filter(given.is_null()), f"{header!r} is missing in {{}}, adjusted like the bar before")
-        ratio = frame.select(pl.lit(given).forward_fill().backward_fill().over("symbol").fill_null(1)).to_series()
+        nearest = pl.col("ratio").forward_fill().backward_fill().over("symbol").fill_null(1)
+        ratio = frame.select("symbol", ratio=given).select(nearest).to_series()
     result = frame.drop(ADJUSTMENTS, strict=False)
     if (ratio == 1).all():
         log.note(f"{header!r} changes no price.")

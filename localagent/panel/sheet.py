@@ -1,10 +1,11 @@
 """A table as it was found in a file or frame, before any of its cells is understood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from localagent.panel.header import Header
+from localagent.panel.log import PLACE
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Sheet:
     """One column for each of the header's fields, named "0", "1", ..., and then PLACE."""
     decimal: str | None = "."
     """The decimal mark to expect where the numbers themselves do not tell; None if either is likely."""
+    typed: bool = False
+    """Whether the source has types of its own, so that digits stored as text are meant as text."""
 
 
 def numbered(cells: pl.DataFrame, width: int, places: pl.Series) -> pl.DataFrame:
@@ -30,3 +33,9 @@ def numbered(cells: pl.DataFrame, width: int, places: pl.Series) -> pl.DataFrame
 def padded(header: Header, width: int) -> Header:
     symbols = header.symbols and (header.symbols + header.symbols[-1:] * width)[:width]
     return Header((header.fields + [""] * width)[:width], header.start, symbols)
+
+
+def with_constant(sheet: Sheet, field: str, value: str) -> Sheet:
+    """The sheet with one more column, for something that only its path tells."""
+    cells = sheet.cells.select(pl.exclude(PLACE), pl.lit(value).alias(str(len(sheet.header.fields))), PLACE)
+    return replace(sheet, header=Header([*sheet.header.fields, field], sheet.header.start), cells=cells)

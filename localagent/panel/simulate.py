@@ -16,7 +16,7 @@ PLANTED = {
 }
 SIMULATED_WARNING = "This is a simulated market with planted effects: its scores say nothing about real stocks."
 SECTORS = ("Technology", "Financials", "Industrials", "Consumer", "Health Care", "Energy")
-FIRST_DAY = "2020-01-02"
+FIRST_DAY = np.datetime64("2020-01-02")
 PRICE_LIMIT = 0.10
 # Next day's return, in daily standard deviations, for each standard deviation of a planted signal.
 EFFECT_SIZE = 0.04

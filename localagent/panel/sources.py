@@ -6,7 +6,6 @@ import gzip
 import lzma
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,11 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.frames import frame_sheet
-from localagent.panel.header import Header, NoTable
+from localagent.panel.header import NoTable
 from localagent.panel.limits import MAX_BYTES, MAX_ROWS, refuse_past
-from localagent.panel.log import PLACE, Log, listed
+from localagent.panel.log import Log, listed
 from localagent.panel.options import ReadOptions
-from localagent.panel.sheet import Sheet, numbered
+from localagent.panel.sheet import Sheet, with_constant
 
 TABLES = {".csv", ".tsv", ".txt", ".dat", ".prn", ".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".ods"}
 COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -111,6 +110,4 @@ def _with_partitions(sheet: Sheet, file: Path) -> Sheet:
     name, equals, value = file.parent.name.partition("=")
     if not equals or name in sheet.header.fields or sheet.header.symbols:
         return sheet
-    cells = sheet.cells.drop(PLACE).with_columns(pl.lit(value).alias(name + equals))
-    header = Header([*sheet.header.fields, name], sheet.header.start)
-    return _with_partitions(replace(sheet, header=header, cells=numbered(cells, 0, sheet.cells[PLACE])), file.parent)
+    return _with_partitions(with_constant(sheet, name, value), file.parent)

@@ -41,7 +41,7 @@ def match_symbols(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
         fitting = [own for own, market in by_code[code] if None in (exchange, market) or exchange == market]
         if symbol in known or len(fitting) == 1:
             claims[symbol if symbol in known else fitting[0]].append(symbol)
-    matches = {}
+    matches: dict[str, str] = {}
     for own, symbols in claims.items():
         exchanges = {_parts(symbol)[1] for symbol in symbols} - {None}
         matches |= {symbol: own for symbol in symbols if len(exchanges) <= 1 or symbol == own}
