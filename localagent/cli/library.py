@@ -1,6 +1,7 @@
 """`localagent library`."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import wraps
@@ -70,6 +71,8 @@ def add(source: str, name: str | None, library: Path, given: dict[str, Any], as_
             if given:
                 raise
             warnings = [f"It was not checked for near-duplicates: {error}"]
+    elif re.search(r"\d{8}-\d{6}-", source):
+        raise InputError(f"there is no run folder {source}")
     else:
         market = keeping.market_for(given)
         factor = keeping.factor_of_formula(source, name, market)

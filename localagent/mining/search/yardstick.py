@@ -62,8 +62,6 @@ class Yardstick:
         dates = np.flatnonzero(self.scorable.any(axis=1))
         if len(dates) >= MIN_DATES:
             return dates
-        if self.objective == "residual_rank_ic" and np.isnan(self.scorer.styles["liquidity"]).all():
-            raise InputError("residual_rank_ic needs a volume or amount column; add one, or use --objective rank_ic")
         raise InputError(
             f"this needs {MIN_DATES} dates before the holdout on which {MIN_STOCKS_FOR_RESIDUAL + len(self.known)} or "
             f"more stocks can be scored, and there are {len(dates)}; give more stocks or a wider universe"
