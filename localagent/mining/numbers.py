@@ -54,6 +54,8 @@ class Quantity:
     """What it may stand for in a formula, the likeliest first."""
     counted: bool
     """Written with a number ("3 months"), not only implied ("monthly", "twice")."""
+    unit: str
+    """One of "percent", "period", or empty."""
 
 
 def normalised(request: str) -> str:
@@ -67,13 +69,14 @@ def numbers_in(request: str) -> tuple[float, ...]:
 
 def quantities_in(request: str) -> list[Quantity]:
     """Positions are those of the normalised request."""
-    return [
-        Quantity(
-            match[0], *match.span(), tuple(float(f"{value:.12g}") for value in readings), counted=bool(match["count"])
-        )
-        for match in _QUANTITY.finditer(normalised(request))
-        if (readings := [value for value in _readings(match) if value < 1e15])
-    ]
+    found = []
+    for match in _QUANTITY.finditer(normalised(request)):
+        percent, period = match["percent"] or match["of_hundred"], match["period"] or match["lone"]
+        unit = "percent" if percent else "period" if period else ""
+        readings = tuple(float(f"{value:.12g}") for value in _readings(match))
+        if max(readings) < 1e15:
+            found.append(Quantity(match[0], *match.span(), readings, bool(match["count"]), unit))
+    return found
 
 
 def _readings(match: re.Match[str]) -> tuple[float, ...]:

@@ -1,0 +1,85 @@
+"""Examples as tokens, and batches of them without padding."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from llama_cpp import Llama
+
+# The model chooses each string value of a turn, and where it ends. The grammar forces the rest.
+VALUE = re.compile(rb'"(\w+)":"([^"]*")')
+NAMES_LEARNT = 6
+"""The name that ends an `apply` is easy, so one example in this many pays for the tokens that lead up to it."""
+
+
+@dataclass(frozen=True)
+class Example:
+    key: int
+    tokens: list[int]
+    chosen: list[int]
+    """Positions of the tokens to learn."""
+
+
+def tokenised(line: bytes, vocabulary: Llama) -> Example:
+    """Uses llama.cpp's tokenizer, the one that the model will meet."""
+    record, key = json.loads(line), zlib.crc32(line)
+    completion = record["completion"].encode()
+    prompt, answer = (vocabulary.tokenize(text, add_bos=False) for text in (record["prompt"].encode(), completion))
+    values = list(VALUE.finditer(completion))
+    if key % NAMES_LEARNT and [value[1] for value in values[-2:]] == [b"formula", b"name"]:
+        values.pop()
+    spans = pairwise(accumulate((len(vocabulary.detokenize([token])) for token in answer), initial=0))
+    chosen = [
+        position
+        for position, (start, end) in enumerate(spans, len(prompt))
+        if any(start < value.end(2) and value.start(2) < end for value in values)
+    ]
+    return Example(key, (prompt + answer)[: chosen[-1] + 1], chosen)
+
+
+@dataclass
+class Batch:
+    """A prefix tree of examples, one row a token, so that what they begin with in common is computed once."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    paths: list[list[int]] = field(default_factory=list)
+    """Each example's rows. Those that it added to the tree come last."""
+    added: list[int] = field(default_factory=list)
+    predictors: list[int] = field(default_factory=list)
+    targets: list[int] = field(default_factory=list)
+    target_counts: list[int] = field(default_factory=list)
+    keys: list[int] = field(default_factory=list)
+    _children: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def add(self, example: Example) -> None:
+        before, row, path = len(self.tokens), -1, []
+        for position, token in enumerate(example.tokens[:-1]):
+            row = self._children.setdefault((row, token), len(self.tokens))
+            if row == len(self.tokens):
+                self.tokens.append(token)
+                self.positions.append(position)
+            path.append(row)
+        if len(self.tokens) > before:
+            self.paths.append(path)
+            self.added.append(len(self.tokens) - before)
+        self.predictors += [path[position - 1] for position in example.chosen]
+        self.targets += [example.tokens[position] for position in example.chosen]
+        self.target_counts.append(len(example.chosen))
+        self.keys.append(example.key)
+
+
+def batches(path: Path, vocabulary: Llama, size: int, seen: set[int]) -> Iterator[Batch]:
+    """Batches of about `size` rows, without end. Examples not yet `seen` come first, so the file may be regenerated."""
+    lines = sorted(path.read_bytes().splitlines(), key=lambda line: zlib.crc32(line) in seen)
+    batch = Batch()
+    while lines:
+        for line in lines:
+            batch.add(tokenised(line, vocabulary))
+            if len(batch.tokens) >= size or len(batch.keys) >= size:
+                yield batch
+                batch = Batch()
