@@ -1,0 +1,96 @@
+"""Plain polars: one lazy query with a new column at each `.over`, on the in-memory engine, its faster one here."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import polars as pl
+
+from formula_peers.contender import ARITHMETIC, COMPARISONS, Ours, Run, Table, translate
+from localagent.formula.tree import Node
+
+
+def _extreme_age(x: pl.Expr, extreme: pl.Expr, d: int) -> pl.Expr:
+    return pl.when(extreme.is_not_null()).then(pl.coalesce(pl.when(x.shift(k) == extreme).then(k) for k in range(d)))
+
+
+def _as_number(test: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+    return lambda *sides: test(*sides).cast(pl.Float64)
+
+
+ELEMENT: Table = {
+    **ARITHMETIC,
+    **{symbol: _as_number(test) for symbol, test in COMPARISONS.items()},
+    "or": _as_number(lambda x, y: x + y > 0),
+    "neg": lambda x: -x,
+    "**": lambda x, p: x**p,
+    "log": pl.Expr.log,
+    "sign": pl.Expr.sign,
+    "signed_power": lambda x, p: x.sign() * x.abs() ** p,
+    "max": lambda x, y: pl.when(x > y).then(x).when(x <= y).then(y),
+    "where": lambda c, a, b: pl.when(c != 0).then(a).when(c == 0).then(b),
+}
+TIME: Table = {
+    "delay": lambda x, d: x.shift(d),
+    "delta": lambda x, d: x.diff(d),
+    "pct_change": lambda x, d: x / x.shift(d) - 1,
+    "ts_sum": lambda x, d: x.rolling_sum(d),
+    "ts_mean": lambda x, d: x.rolling_mean(d),
+    "ts_std": lambda x, d: x.rolling_std(d),
+    "ts_min": lambda x, d: x.rolling_min(d),
+    "ts_max": lambda x, d: x.rolling_max(d),
+    "ts_rank": lambda x, d: x.rolling_rank(d) / d,
+    "ts_argmax": lambda x, d: _extreme_age(x, x.rolling_max(d), d),
+    "ts_product": lambda x, d: reduce(pl.Expr.mul, (x.shift(k) for k in range(d))),
+    "ts_corr": lambda x, y, d: pl.rolling_corr(x, y, window_size=d).fill_nan(None),
+    # Weights do not go with nulls.
+    "wma": lambda x, d: x.fill_null(float("nan")).rolling_mean(d, weights=list(range(1, d + 1))).fill_nan(None),
+}
+
+
+class WithPolars:
+    def __init__(self, ours: Ours) -> None:
+        self._layout = ours.engine.layout
+        label = ours.scorer.forward_returns[self._layout.date_index, self._layout.symbol_index]
+        # Integer keys group faster than strings.
+        self._frame = ours.engine.panel.frame.with_columns(
+            symbol=pl.Series(self._layout.symbol_index).set_sorted(),
+            industry=pl.col("industry").cast(pl.Categorical),
+            label=pl.Series(label, nan_to_null=True),
+        )
+
+    def score(self, node: Node) -> Run:
+        run = Run()
+        with run.timing("values"):
+            scored = self._query(node).collect(engine="in-memory")
+        with run.timing("ic"):
+            spearman = pl.corr("factor", "label", method="spearman")
+            daily = scored.lazy().drop_nulls().group_by("date").agg(ic=spearman)
+            run.rank_ic = daily.select(pl.col("ic").fill_nan(None).mean()).collect(engine="in-memory").item()
+        run.values = self._layout.to_matrix(scored["factor"])
+        return run
+
+    def _query(self, node: Node) -> pl.LazyFrame:
+        stages: list[pl.Expr] = []
+
+        def staged(expression: pl.Expr) -> pl.Expr:
+            stages.append(expression.alias(f"stage{len(stages)}"))
+            return pl.col(f"stage{len(stages) - 1}")
+
+        def per_stock(compute: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+            def apply(*arguments: Any) -> pl.Expr:
+                # Arithmetic is cheaper on whole columns than inside the groups.
+                inputs = [a if isinstance(a, int) or a.meta.is_column() else staged(a) for a in arguments]
+                return staged(compute(*inputs).over("symbol"))
+
+            return apply
+
+        table = {
+            **ELEMENT,
+            **{name: per_stock(compute) for name, compute in TIME.items()},
+            "rank": lambda x: staged((x.rank() / x.count()).over("date")),
+            "scale": lambda x: staged(x / x.abs().sum().over("date")),
+            "neutralize": lambda x, group: staged(x - x.mean().over("date", group)),
+        }
+        factor = translate(node, pl.col, table).cast(pl.Float64)
+        return reduce(pl.LazyFrame.with_columns, stages, self._frame.lazy()).select("date", "label", factor=factor)
