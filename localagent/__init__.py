@@ -1,1 +1,39 @@
 """Turn a quant researcher's words into a stock factor, offline."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from localagent.errors import InputError
+
+if TYPE_CHECKING:
+    from localagent.api import evaluate, load, mine, rank_ic
+    from localagent.llm.options import ModelOptions
+    from localagent.mining.search.options import SearchOptions
+    from localagent.panel.panel import Panel
+    from localagent.runs.result import MineResult, Result
+    from localagent.scoring.analysis import AnalysisOptions
+
+__all__ = [
+    "AnalysisOptions",
+    "InputError",
+    "MineResult",
+    "ModelOptions",
+    "Panel",
+    "Result",
+    "SearchOptions",
+    "evaluate",
+    "load",
+    "mine",
+    "rank_ic",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, because the command line imports this package and must answer `--help` at once.
+    if name in __all__:
+        return getattr(import_module("localagent.api"), name)
+    raise AttributeError(f"module 'localagent' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

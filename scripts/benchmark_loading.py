@@ -22,7 +22,7 @@ def bare(path: Path) -> pl.DataFrame:
 
 def clean_bars(rows: int) -> pl.DataFrame:
     block = simulated_market(stocks=BLOCK, days=DAYS).frame.drop("amount", "vwap", "sector").cast({"volume": pl.Int64})
-    copies = (block.with_columns(f"{copy:02}" + pl.col("symbol")) for copy in range(rows // len(block) + 1))
+    copies = (block.with_columns(symbol=f"{copy:02}" + pl.col("symbol")) for copy in range(rows // len(block) + 1))
     return pl.concat(copies).head(rows)
 
 

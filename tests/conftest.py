@@ -57,3 +57,47 @@ def cli(capsys, tmp_path, monkeypatch):
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_market():
+    from localagent.panel.simulate import simulated_market
+
+    return simulated_market(stocks=30, days=320)
+
+
+@pytest.fixture(scope="session")
+def small_data(small_market, tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "small.parquet"
+    small_market.frame.write_parquet(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def default_gguf():
+    """The default model, from the user's cache. The first use downloads it."""
+    from localagent.llm.download import default_model
+
+    return default_model()
+
+
+@pytest.fixture(scope="session")
+def stock_gguf():
+    """A real general-purpose model with K-quants, whose logits show any change in how a prompt is batched."""
+    from localagent.files import cache_folder
+    from localagent.llm.download import pull
+
+    folder = cache_folder() / "tests"
+    return next(folder.glob("*.gguf"), None) or pull("smollm2-135m", folder, None, "Q4_K_M")
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Have the next runs' model say these turns, each an (action, action_input) pair."""
+    from localagent.runs import author
+    from tests.scripted import scripted
+
+    def say(*turns):
+        monkeypatch.setattr(author, "load_author", lambda *_: scripted(*turns))
+
+    return say

@@ -3,6 +3,7 @@
 import json
 import re
 from enum import IntEnum
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,6 +21,21 @@ class Exit(IntEnum):
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else on stdout.")
+
+
+class DashesAreText(click.Command):
+    """Takes `-delta(close, 5)` as an argument, where click would see short options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [option for option in self.params if isinstance(option, click.Option) and not option.is_flag]
+        takes_value = {name for option in options for name in option.opts}
+        end = args.index("--") if "--" in args else len(args)
+        flags: list[str] = []
+        texts: list[str] = []
+        for before, word in pairwise(["", *args[:end]]):
+            is_text = word != "-h" and re.match(r"-(?!-[a-z-]+(=|$))", word) and before not in takes_value
+            (texts if is_text else flags).append(word)
+        return super().parse_args(ctx, [*flags, "--", *texts, *args[end + 1 :]] if texts else args)
 
 
 def print_json(payload: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """A GGUF that writes turns."""
 
 import ctypes
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,10 +13,7 @@ from localagent.files import sha256_of
 from localagent.llm.chat import ChatTemplate
 from localagent.llm.context import Context, shared_length
 from localagent.llm.decoding import LONGEST_TURN, Decoder
-from localagent.llm.options import ModelOptions
-
-# Past this, generation is bound by memory and more threads only contend.
-MAX_DEFAULT_THREADS = 8
+from localagent.llm.options import ModelOptions, default_threads
 
 
 class GgufModel:
@@ -55,7 +51,7 @@ def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:
     llama_cpp.llama_log_set(silence, ctypes.c_void_p())
     if options.gpu_layers and not llama_cpp.llama_supports_gpu_offload():
         raise InputError("--gpu-layers needs a GPU build of llama-cpp-python, and this one is for the CPU alone")
-    threads = options.threads or min(_usable_cores(), MAX_DEFAULT_THREADS)
+    threads = options.threads or default_threads()
     try:
         return llama_cpp.Llama(
             str(path),
@@ -68,7 +64,3 @@ def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:
     except ValueError as error:
         causes = "it is truncated or corrupt, too large for memory, or too new for this llama.cpp"
         raise InputError(f"cannot load the model {path}: {causes}") from error
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -33,8 +33,10 @@ def gloss(request: str, verbatim: Iterable[str] = ()) -> str:
     text, kept = _set_aside(unicodedata.normalize("NFKC", request), verbatim)
     text = text.lower().replace("’", "'").replace("−", "-").translate(_simplified())
     text = re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), _from_chinese(text))
+    text = re.sub(r"\b(?:the|an?) ", "", text)
     text = _from_english(english_quantities(_without_hyphens(text)))
     text = re.sub(r" (?=[,.:?)]|'s\b)|(?<=\() ", "", " ".join(text.split()))
+    text = re.sub(r",(?=\d+(?:d| [a-z]))", ", ", text)
     text = re.sub(r"\b(then|in)(?: \1\b)+", r"\1", text)
     return text.strip(" .,?!:").translate(kept)
 
@@ -66,7 +68,6 @@ def _from_chinese(text: str) -> str:
 
 def _from_english(text: str) -> str:
     meanings, pattern = _terms(english=True)
-    text = " ".join(re.sub(r"\b(?:the|an?)\b", " ", text).split())
     return pattern.sub(lambda term: meanings[term[0]], text)
 
 

@@ -30,6 +30,7 @@ def chinese_quantities(text: str, translate: Callable[[str], str]) -> str:
     text = re.sub(rf"百分之({_NUMERAL}|{_DECIMAL})", lambda m: f" {_chinese_number(m[1])}% ", text)
     text = re.sub(rf"({_DECIMAL})(?=分位|百分位)", lambda m: f"{m[1]}%" if float(m[1]) > 1 else m[1], text)
     text = re.sub(r"上一?个?(?=交易日)|(?<![加乘比以站])上一个?(?=[日天])", "前一个", text)
+    text = re.sub(rf"[之以]前的?(?={_NUMERAL}|\d)", "此前", text)  # "the 60 days before", not "ago"
     text = _CHINESE_SPAN.sub(
         lambda m: f" {_chinese_number(m[1])} {_CHINESE_UNITS.get(m[2], 'day')} {'ago ' if m[3] else ''}", text
     )
@@ -51,14 +52,14 @@ def english_quantities(text: str) -> str:
         lambda m: _digits(float(m[1]) / 100),
         text,
     )
-    text = re.sub(r"\bhalf (?:a )?year\b", "6 month", text)
+    text = re.sub(r"\bhalf year\b", "6 month", text)
     text = re.sub(r"\b(week|month|quarter)ly\b", r"1 \1", text)
-    text = re.sub(r"(?<!\d )(?<!\d)\b(?:a )?(week|month|quarter|year)\b", r"1 \1", text)
+    text = re.sub(r"(?<!\d )(?<!\d)\b(week|month|quarter|year)\b", r"1 \1", text)
     text = re.sub(
         rf"(?<![\w.])(?:(\d+)( and | to |-|/))?({_DECIMAL}) ?({'|'.join(_BARS)})s?(?:'s?)?(?!\w)", _calendar_span, text
     )
     text = re.sub(rf"(\d) ?{_DAY}", r"\1d", text)
-    text = re.sub(r"\b(ma|sma|ema|wma|std|rsi|atr|roc|adv|vol)(?=\d)", r"\1 ", text)
+    text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol)(?=\d)", r"\1 ", text)
     return re.sub(r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", text)
 
 

@@ -17,6 +17,8 @@ PROMPT_VERSION = "1"
 PROPOSALS = 3
 """How many scored proposals the specialist makes before it refines."""
 
+# The model all but erases its first token, so that must not be the request's.
+_OPENING = "Task:\n"
 _MAX_HINTS = 2
 _MAX_COLUMNS = 6
 _STEPS_SHOWN = 2
@@ -33,7 +35,7 @@ _KNOWN_BY_HEART = frozenset(
 
 def specialist_prompt(request: str, scope: Scope, steps: Sequence[Step], search: bool) -> str:
     if settled := _settled(steps):
-        return f"{settled}\n"
+        return f"{_OPENING}{settled}\n"
     hints = []
     for entry in [entry for entry in named_in(request, scope) if entry.key not in _KNOWN_BY_HEART][:_MAX_HINTS]:
         name = max((name for name in entry.names if words_of(name) in words_of(request)), key=len)
@@ -44,7 +46,7 @@ def specialist_prompt(request: str, scope: Scope, steps: Sequence[Step], search:
     columns = _columns_meant(words, scope)
     lines = [*hints, *([f"has {' '.join(columns)}"] if columns else []), words]
     lines += ["search", *_search_steps(steps)] if search else _build_steps(steps)
-    return "\n".join(lines) + "\n"
+    return _OPENING + "\n".join(lines) + "\n"
 
 
 def _settled(steps: Sequence[Step]) -> str | None:

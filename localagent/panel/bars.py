@@ -11,6 +11,7 @@ from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.names import BAR_ROLES, chosen_columns, find_roles, missing_column
 from localagent.panel.options import ReadOptions
 from localagent.panel.sheet import Sheet
+from localagent.panel.symbols import distinct
 from localagent.panel.table import merged, parse_table, stacked
 
 KEY = ("symbol", "date")
@@ -79,14 +80,17 @@ def _with_close(table: pl.DataFrame, log: Log) -> pl.DataFrame:
 
 
 def _in_order(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
-    """Sorted, and with one row for each symbol and date. One integer key makes both cheap."""
-    symbols = frame["symbol"].unique().sort()
-    refuse_past(MAX_CELLS, len(symbols) * frame["date"].n_unique(), "dates x symbols")
-    rank = frame["symbol"].cast(pl.Enum(symbols)).to_physical().cast(pl.Int64)
-    key = rank * (1 << 32) + frame["date"].to_physical()
-    if not key.is_sorted():
-        order = key.arg_sort()
-        frame, key = frame[order], key.gather(order)
+    """Sorted, and with one row for each symbol and date."""
+    symbol, day = frame["symbol"], frame["date"].to_physical()
+    symbols = distinct(symbol)
+    refuse_past(MAX_CELLS, len(symbols) * day.n_unique(), "dates x symbols")
+    starts = symbol.ne_missing(symbol.shift())
+    if starts.sum() == len(symbols) and symbols.is_sorted() and (starts | (day.diff() > 0)).all():
+        return frame.drop(TIME, strict=False)
+    # One integer sorts much faster than a string and a date.
+    key = symbol.cast(pl.Enum(symbols.sort())).to_physical().cast(pl.Int64) * (1 << 32) + day
+    order = key.arg_sort()
+    frame, key = frame[order], key.gather(order)
     repeats = (key.diff() == 0).fill_null(False)
     if repeats.any():
         refuse_conflicts(frame.filter(repeats | repeats.shift(-1, fill_value=False)), KEY, log)
@@ -127,10 +131,8 @@ def _without_halts(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
         if marks := HALT_FLAGS.get(key_of(name)):
             halted |= frame[name].cast(pl.String).is_in(marks).fill_null(False)
     if "volume" in frame.columns and (idle := (frame["volume"] == 0).fill_null(False)).any():
-        suspects = frame.select("symbol", "volume").filter(
-            pl.col("symbol").is_in(frame["symbol"].filter(idle).implode())
-        )
-        halted |= idle & frame["symbol"].is_in(suspects.filter(pl.col("volume") > 0)["symbol"].unique().implode())
+        trades = frame["symbol"].filter(frame["volume"] > 0)
+        halted |= idle.scatter(idle.arg_true(), frame["symbol"].filter(idle).is_in(distinct(trades).implode()))
     log.halted_rows += int(halted.sum())
     dropped = halted | (close < 0)
     return frame.filter(~dropped) if dropped.any() else frame

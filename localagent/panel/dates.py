@@ -54,8 +54,13 @@ def looks_like_date(cell: str) -> bool:
 def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Log) -> pl.DataFrame:
     """Turn column `name` into dates, null where a cell is not one."""
     column = frame[name]
+    if isinstance(column.dtype, pl.Datetime) and not column.dtype.time_zone:
+        whole_days = column.cast(pl.Date)
+        if whole_days.cast(column.dtype).equals(column):
+            column, frame = whole_days, frame.with_columns(whole_days)
     if column.dtype == pl.Date:
-        return frame
+        plausible = column.is_between(date(YEARS[0], 1, 1), date(YEARS[-1], 12, 31))
+        return frame if plausible.all() else frame.with_columns(column.set(~plausible, None))
     if not isinstance(column.dtype, pl.Datetime) and not column.dtype.is_numeric():
         column = column.cast(pl.String)
     cells = column.drop_nulls().unique().sort()
@@ -66,8 +71,6 @@ def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Lo
         return f"{log.where(frame[PLACE].filter(column == cells[index])[0])}: the date {quoted(cells[index])}"
 
     if isinstance(column.dtype, pl.Datetime):
-        if not column.dtype.time_zone and (cells.dt.time() == time()).all():
-            return frame.with_columns(column.cast(pl.Date))
         cells = cells.filter(cells.dt.year().is_between(YEARS[0], YEARS[-1]))
         stamps = [_stamp(moment, utc=column.dtype.time_zone == "UTC") for moment in cells.dt.replace_time_zone(None)]
     else:

@@ -20,17 +20,19 @@ from localagent.panel.log import PLACE, ROW_BITS, Log
 from localagent.panel.options import ReadOptions
 from localagent.panel.sheet import Sheet, numbered, padded
 
-# A table is mostly digits, too little text to choose among every encoding there is.
+# A table is mostly digits, too little text to choose among every encoding there is, and too unlike
+# prose to be held to the detector's usual threshold.
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 SAMPLE_BYTES = 1 << 18
 SEPARATORS = "\t;|,"
 USUAL_DECIMAL = {",": ".", ";": None, "\t": ".", "|": "."}
 
+_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?")
 
 
 def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log: Log) -> Sheet:
-    data = _as_utf8(raw, options.encoding)
+    data = _as_utf8(raw, options.encoding, log)
     if b"\n" not in data[:SAMPLE_BYTES]:
         data = data.replace(b"\r", b"\n")
     if len(data) > MAX_ROWS * 30:
@@ -52,7 +54,7 @@ def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log:
     header = padded(header, max([named, *map(len, body)]))
 
     text = dict.fromkeys(map(str, range(len(header.fields))), pl.String)
-    typed = text | dict.fromkeys(_plain_columns(header, body, options), pl.Float64)
+    typed = text | _plain_types(header, body, options)
     cells = _read_body(data, separator, skipped, [typed, text] if typed != text else [text])
     sheet = Sheet(
         label,
@@ -65,13 +67,15 @@ def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log:
     return sheet
 
 
-def _as_utf8(raw: bytes, encoding: str | None) -> bytes:
+def _as_utf8(raw: bytes, encoding: str | None, log: Log) -> bytes:
     if encoding is None:
         cut = raw.find(b"\n", SAMPLE_BYTES)
-        match = from_bytes(raw[: cut + cut % 2] if cut > 0 else raw, cp_isolation=ENCODINGS).best()
+        match = from_bytes(raw[: cut + cut % 2] if cut > 0 else raw, cp_isolation=ENCODINGS, threshold=1).best()
         if match is None:
             raise NoTable("it is not text in a known encoding; pass --encoding, or save it as CSV, Parquet or xlsx")
         encoding = match.encoding
+        if encoding != "utf_8":
+            log.note(f"Text was read as {encoding}; if it looks garbled, pass --encoding.")
     try:
         data = raw if codecs.lookup(encoding).name == "utf-8" else raw.decode(encoding).encode()
     except (LookupError, UnicodeError) as error:
@@ -124,19 +128,24 @@ def _rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     return rows, ends
 
 
-def _plain_columns(header: Header, body: list[Row], options: ReadOptions) -> list[str]:
-    """In a long file, the columns that polars can read as numbers at once, which is what makes loading fast."""
-    if len(body) < HEAD_ROWS // 2 or options.decimal == ",":
-        return []
-    keys = {name for role, name in options.columns.items() if role in KEYS}
-    plain = {}
+def _plain_types(header: Header, body: list[Row], options: ReadOptions) -> dict[str, type[pl.DataType]]:
+    """In a long file, the columns that polars can read as numbers or dates at once, which makes loading fast."""
+    if len(body) < HEAD_ROWS // 2 or options.decimal == "," or options.date_format:
+        return {}
+    keys = {key_of(name) for role, name in options.columns.items() if role in KEYS}
+    types: dict[str, type[pl.DataType]] = {}
+    proves_point = False
     for index, field in enumerate(header.fields):
         cells = [row[index] for row in body if index < len(row)]
-        is_key = not field or field in keys or roles_of(field).keys() & KEYS or key_of(field) in GROUPS
-        if not is_key and any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)):
-            plain[str(index)] = cells
-    proves_point = any(re.search(r"\.(\d{1,2}|\d{4,})$", cell) for cells in plain.values() for cell in cells)
-    return list(plain) if proves_point else []
+        is_label = (
+            not field or roles_of(field).keys() & KEYS or key_of(field) in keys | GROUPS or str(index + 1) in keys
+        )
+        if cells and all(map(_PLAIN_DATE.fullmatch, cells)):
+            types[str(index)] = pl.Date
+        elif not is_label and any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)):
+            types[str(index)] = pl.Float64
+            proves_point |= any(re.search(r"\.(\d{1,2}|\d{4,})$", cell) for cell in cells)
+    return types if proves_point else {}
 
 
 def _read_body(

@@ -18,12 +18,17 @@ _CODE = re.compile(
 _US_MARKET = re.compile(r"^(nasdaq|nyse|amex):|(\.(us|o|oq|n)| u[snw]( equity)?)$")
 
 
+def distinct(column: pl.Series) -> pl.Series:
+    """The values in order of first appearance. Labels come in long runs, and skipping those beats hashing them."""
+    return column.filter(column.ne_missing(column.shift()) | column.is_null()).unique(maintain_order=True)
+
+
 def parse_symbols(column: pl.Series) -> pl.Series:
     """Text without the quotes that guard leading zeros in Excel; null where blank."""
     if column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     column = column.cast(pl.String)
-    written = column.unique()
+    written = distinct(column)
     clean = written.str.strip_chars().str.replace(r'^="(.*)"$', "$1").str.strip_chars("'\" ").replace("", None)
     return column if clean.equals(written) else column.replace_strict(written, clean)
 

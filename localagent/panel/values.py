@@ -7,6 +7,7 @@ from localagent.panel.aliases import ADJUSTMENTS, GROUPS, SIGNED_PRICES, STANDAR
 from localagent.panel.log import PLACE, Log, quoted
 from localagent.panel.numbers import decimal_marks, is_missing, parse_numbers
 from localagent.panel.sheet import Sheet
+from localagent.panel.symbols import distinct
 
 MUST_BE_NUMBERS = (*STANDARD, *ADJUSTMENTS)
 FLAGS = dict.fromkeys(("true", "yes", "y", "是"), 1.0) | dict.fromkeys(("false", "no", "n", "否"), 0.0)
@@ -43,20 +44,20 @@ def _non_numeric(cells: pl.Series, typed: bool, log: Log) -> pl.Series | None:
         return _text(codes.cast(pl.String))
     if cells.dtype != pl.String:
         return None
-    distinct = cells.unique(maintain_order=True)
-    distinct = distinct.filter(~is_missing(distinct)).head(SAMPLE).str.strip_chars()
-    if distinct.is_empty():
+    seen = distinct(cells)
+    seen = seen.filter(~is_missing(seen)).head(SAMPLE).str.strip_chars()
+    if seen.is_empty():
         return None
-    if distinct.str.to_lowercase().is_in(list(FLAGS)).all():
+    if seen.str.to_lowercase().is_in(list(FLAGS)).all():
         log.note(f"{cells.name} holds yes and no, read as 1 and 0.")
         return cells.str.strip_chars().str.to_lowercase().replace_strict(FLAGS, default=None)
-    is_code = distinct.str.contains(r"^'?0\d+$").any() or (typed and distinct.str.contains(r"^\d+$").all())
-    words = parse_numbers(distinct, ".").is_null() & parse_numbers(distinct, ",").is_null()
-    return _text(cells) if is_code or 2 * words.sum() > len(distinct) else None
+    is_code = seen.str.contains(r"^'?0\d+$").any() or (typed and seen.str.contains(r"^\d+$").all())
+    words = parse_numbers(seen, ".").is_null() & parse_numbers(seen, ",").is_null()
+    return _text(cells) if is_code or 2 * words.sum() > len(seen) else None
 
 
 def _text(cells: pl.Series) -> pl.Series:
-    written = cells.unique()
+    written = distinct(cells)
     clean = written.str.strip_chars()
     clean = clean.set(is_missing(clean) & ~clean.is_in(["NA", "None", "停牌"]), None)  # These can be real labels.
     return cells if clean.equals(written) else cells.replace_strict(written, clean)

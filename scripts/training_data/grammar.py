@@ -60,6 +60,8 @@ class Grammar:
 
     def expand(self, rule: Rule, language: Language) -> Phrase:
         slots, phrases = Slots(self._random, language), dict[str, Phrase]()
+        if "{m}" in rule.formula:
+            slots.value("m")
 
         def filled(slot: re.Match[str]) -> Phrase:
             if slot[2]:

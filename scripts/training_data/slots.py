@@ -1,11 +1,13 @@
 """The numbers and names in a phrase.
 
-`n`, `m` (longer than n), `j` and `k` (short) are windows: `{n}` is "20", `{n-}` "20-day", `{n_}` "20 days" and
+`n`, `m` (longer than n, so drawn first), `j` and `k` (short) are windows: `{n}` is "20", `{n-}` "20-day", `{n_}` "20 days" and
 `{n@}` "over the last 20 days". `p` is a small return, `q` a fraction and `r` one minus it: `{q%}` is "80%" and
-`{q^}` "80th". `c` is a multiple, `big` a threshold, `new` a made-up column and `label` a group's name.
+`{q^}` "80th". `rest` is a small share and `top` one minus it.
+`c` is a multiple, `big` a threshold, `new` a made-up column and `label` a group's name.
 """
 
 from functools import cached_property
+from math import inf
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -17,9 +19,11 @@ _VALUES = {
     "k": (1, 2, 2, 3, 3, 4, 5, 5, 5, 6, 7, 10, 10, 20),
     "p": (0.01, 0.02, 0.02, 0.03, 0.04, 0.05, 0.05, 0.07, 0.08, 0.1, 0.015, 0.095, 0.2),
     "q": (0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95),
+    "rest": (0.05, 0.1, 0.1, 0.2, 0.2, 0.25, 0.3),
     "c": (2, 2, 2, 3, 3, 3, 1.5, 2.5, 4, 5),
     "big": (5, 10, 20, 50, 100, 1000, 500000, 1000000),
 }
+_COMPLEMENTS = {"r": "q", "top": "rest"}
 _CALENDAR = {
     "en": {5: "week", 10: "2 week", 21: "month", 63: "3 month", 126: "6 month", 252: "year"},
     "zh": {5: "一周", 10: "两周", 21: "一个月", 63: "三个月", 126: "半年", 252: "一年"},
@@ -69,20 +73,20 @@ class Slots:
 
     def value(self, name: str) -> float:
         while name not in self._values:
-            if (value := self._draw(name)) not in self._values.values() or name == "r":
+            value = self._draw(name)
+            too_long = name == "n" and value >= self._values.get("m", inf)
+            if name in _COMPLEMENTS or not (too_long or value in self._values.values()):
                 self._values[name] = value
         return self._values[name]
 
     def _draw(self, name: str) -> float:
         random = self._random
-        if name == "r":
-            return round(1 - self.value("q"), 2)
+        if name in _COMPLEMENTS:
+            return round(1 - self.value(_COMPLEMENTS[name]), 2)
         if name in _VALUES:
             return random.choice(_VALUES[name])
         if name == "m":
-            longer = [window for window in _LONG_WINDOWS if window > self.value("n")]
-            usual = longer and random.random() < 0.85
-            return random.choice(longer) if usual else self.value("n") + random.randint(3, 70)
+            return random.choice(_LONG_WINDOWS) if random.random() < 0.85 else random.randint(12, 180)
         if random.random() < 0.62:
             return random.choice(_USUAL_WINDOWS)
         return random.randint(2, random.choice((9, 9, 30, 30, 30, 99, 200)))

@@ -31,7 +31,7 @@ def test_json_gives_the_shape_and_the_faults(cli, faulty):
 
 
 def test_text_shows_the_mapping_without_control_characters(cli, faulty):
-    shown = cli("data", "prices.csv", "--column", "close=3").stdout
+    shown = cli("data", "prices.csv", "--column", "close=3", "--encoding", "utf-8").stdout
     assert "收盘价" in shown and "SIM0001  2020-01-15" in shown and "\x1b" not in shown
 
 

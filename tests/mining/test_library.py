@@ -97,7 +97,7 @@ def test_a_crash_in_the_middle_of_a_write_loses_nothing(library):
     script = """
 with library._transaction(writing=True) as database:
     database.execute("DELETE FROM factors")
-    database.execute("INSERT INTO factors (expression, details) VALUES ('large enough to reach the disk', zeroblob(9000000))")
+    database.execute("INSERT INTO factors VALUES (9, NULL, 0, zeroblob(9000000))")  # Too large to stay in memory.
     os._exit(9)
 """
     with start(library, script) as writer:

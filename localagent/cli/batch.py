@@ -1,0 +1,98 @@
+"""`localagent batch`."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from localagent.cli.common import console, json_option, print_json
+from localagent.cli.flags import PATH, job_options, runs_option
+from localagent.cli.model import download_progress
+from localagent.cli.show import counter, say
+
+if TYPE_CHECKING:
+    from localagent.runs.job import Job
+
+
+def _seeds(_context: click.Context, _parameter: click.Parameter, text: str) -> list[int]:
+    seeds = [seed.strip() for seed in text.split(",")]
+    if not all(seed.isdecimal() and len(seed) < 19 for seed in seeds):
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 0,1,2")
+    return list(dict.fromkeys(map(int, seeds)))
+
+
+@click.command("batch")
+@click.argument("file", type=PATH)
+@click.option("--model", "models", type=PATH, multiple=True, help="A GGUF, or `default`. Repeatable. [default: ours]")
+@click.option("--seeds", "--seed", default="0", callback=_seeds, metavar="N,N", help="Run each request with each seed.")
+@click.option("--output", type=PATH, default="results.csv", help="The results table: .csv or .parquet.")
+@runs_option
+@click.option("--workers", type=click.IntRange(1, 256), default=1, help="Processes, each with its own model and panel.")
+@click.option("--ray", metavar="ADDRESS", help="Run the jobs on this Ray cluster.")
+@click.option("--report/--no-report", default=False, help="Write report.html in each run's folder.")
+@job_options
+@json_option
+def command(
+    file: Path,
+    models: tuple[Path, ...],
+    seeds: list[int],
+    output: Path,
+    runs: Path,
+    workers: int,
+    ray: str | None,
+    report: bool,
+    template: "Job",
+    as_json: bool,
+) -> None:
+    """Run the requests in FILE with many seeds and models.
+
+    FILE has one request a line, or JSON Lines such as {"request": "...", "formulas": ["an accepted answer"]}.
+    Run the same command again to resume.
+    """
+    from localagent.llm.options import default_threads
+    from localagent.runs.batch import workers as places
+    from localagent.runs.batch.requests import read_requests
+    from localagent.runs.batch.summary import summarise
+    from localagent.runs.batch.sweep import Sweep
+    from localagent.runs.output import check_destination, write_table
+
+    requests = read_requests(file)
+    check_destination(output, template.setup, also_read=file)
+    threads = template.model.threads or (1 if ray else default_threads(workers))
+    template = template.model_copy(update={"model": template.model.model_copy(update={"threads": threads})})
+    paths = [None if model == Path("default") else model for model in dict.fromkeys(models)] or [None]
+    with download_progress() as progress:
+        sweep = Sweep(requests, template, paths, seeds, runs, report=report, progress=progress)
+    local = partial(places.in_processes, workers=workers) if workers > 1 else places.here
+    with counter(console(stderr=True), "Jobs") as on_job:
+        ran = sweep.run(partial(places.on_ray, address=ray, threads=threads) if ray else local, on_job)
+    table, panel = sweep.table(), sweep.market.panel
+    write_table(output, table, untrusted=("request", "model", "run", "reason", "language", "difficulty"))
+    summary = summarise(table) | {
+        "ran": ran,
+        "output": output,
+        "simulated": panel.simulated,
+        "warnings": panel.warnings,
+    }
+    if as_json:
+        print_json(summary | {"results": table.to_dicts()})
+    else:
+        _show(summary, several_seeds=len(seeds) > 1, greedy=template.model.temperature == 0)
+
+
+def _show(summary: dict[str, Any], several_seeds: bool, greedy: bool) -> None:
+    terminal = console()
+    statuses = ", ".join(f"{count} {status}" for status, count in summary["statuses"].items())
+    say(terminal, "Jobs:", f"{summary['jobs']} ({statuses}); {summary['ran']} were run just now")
+    for row in summary["agreement"] if several_seeds else ():
+        unanimous = f"all seeds agree on {row['unanimous']} of {row['requests']} requests"
+        say(terminal, "Seeds:", f"{row['model']}: {unanimous}; {row['mean_share']:.0%} give the commonest expression")
+    if several_seeds and greedy:
+        say(terminal, "Note:", "at --temperature 0, a seed matters only in a search or after a mistake")
+    for row in summary["accuracy"]:
+        flagged = "" if row["wrong_flagged"] is None else f"; {row['wrong_flagged']:.0%} of the wrong were flagged"
+        say(terminal, "Right:", f"{row['model']}, {row['group']}: {row['correct']:.1%} of {row['jobs']}{flagged}")
+    for warning in summary["warnings"]:
+        say(terminal, "Warning:", warning, "yellow")
+    say(terminal, "Saved:", summary["output"])

@@ -1,0 +1,58 @@
+"""`localagent replay`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from localagent.cli.common import Exit, console, json_option, print_json
+from localagent.cli.flags import PATH, threads_option
+from localagent.cli.model import download_progress
+from localagent.cli.show import say
+
+
+@click.command("replay")
+@click.argument("run", type=PATH)
+@click.option("--no-model", is_flag=True, help="Execute the recorded actions again, without the GGUF.")
+@click.option("--model", type=PATH, help="Where the model is now.")
+@click.option("--data", type=PATH, help="Where the data is now.")
+@click.option("--join", "joins", multiple=True, metavar="FILE", help="Where the joined tables are now. Repeatable.")
+@threads_option
+@json_option
+def command(
+    run: Path,
+    no_model: bool,
+    model: Path | None,
+    data: Path | None,
+    joins: tuple[str, ...],
+    threads: int | None,
+    as_json: bool,
+) -> Exit:
+    """Run the record in the folder RUN again, and say whether it is identical."""
+    from localagent.runs.replay import replay
+
+    if no_model and model:
+        raise click.UsageError("--model and --no-model cannot both be given")
+    with download_progress() as progress:
+        outcome = replay(
+            run.parent if run.is_file() else run,
+            use_model=not no_model,
+            model=model,
+            data=data,
+            joins=joins,
+            threads=threads,
+            progress=progress,
+        )
+    if as_json:
+        print_json({"identical": outcome.identical, **asdict(outcome)})
+    else:
+        terminal = console()
+        if difference := outcome.difference:
+            say(terminal, "Different,", f"first at {difference.where}.", "bold red")
+            say(terminal, "Recorded:", difference.recorded)
+            say(terminal, "Replayed:", difference.replayed)
+        else:
+            say(terminal, "Identical:", f"all {outcome.steps} steps, and what came of them.", "bold green")
+        for change in outcome.changes:
+            say(terminal, "Changed:", change, "yellow")
+    return Exit.DONE if outcome.identical else Exit.REPLAY_DIFFERED

@@ -1,0 +1,79 @@
+"""Steps, results and progress in the terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import TYPE_CHECKING
+
+from localagent.cli.common import console, printable
+from localagent.cli.scores import show_analysis
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from localagent.agent.turn import Step
+    from localagent.mining.search.outcome import SearchOutcome
+    from localagent.runs.result import Result
+
+
+def say(terminal: "Console", label: str, text: object, style: str = "bold") -> None:
+    from rich.text import Text
+
+    terminal.print(Text.assemble((label, style), " ", printable(str(text))), soft_wrap=True)
+
+
+def step_printer(terminal: "Console") -> Callable[["Step"], None]:
+    numbers = count(1)
+
+    def show(step: "Step") -> None:
+        number = f"{next(numbers)}."
+        if step.thought.strip():
+            say(terminal, f"{number} Thought:", step.thought, "dim")
+            number = " " * len(number)
+        arguments = "; ".join(f"{name} = {value}" for name, value in step.action_input.items())
+        say(terminal, f"{number} Action:", f"{step.action} {arguments}".strip(), "cyan")
+        say(terminal, f"{' ' * len(number)} Observation:", step.observation, "dim")
+
+    return show
+
+
+@contextmanager
+def counter(terminal: "Console", label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a callback that draws a bar, from its first call on."""
+    from rich import progress
+
+    bar = progress.Progress(
+        progress.TextColumn(label),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=terminal,
+        redirect_stdout=False,
+    )
+    with ExitStack() as shown:
+
+        def report(done: int, total: int) -> None:
+            if not bar.tasks:
+                shown.enter_context(bar).add_task(label)
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield report
+
+
+def show_result(result: "Result", search: "SearchOutcome | None" = None) -> None:
+    terminal = console()
+    say(terminal, "Factor:", result.expression, "bold green")
+    say(terminal, "In words:", result.reading)
+    terminal.print()
+    if search:
+        from localagent.cli.search import show_outcome
+
+        show_outcome(terminal, search)
+    elif result.analysis:
+        show_analysis(terminal, result.analysis)
+    terminal.print()
+    for warning in result.warnings:
+        say(terminal, "Warning:", warning, "yellow")
+    for label, path in (("Saved:", result.output), ("Report:", result.report)):
+        if path:
+            say(terminal, label, path)

@@ -1,0 +1,53 @@
+"""The tools with which the agent searches along an idea."""
+
+from collections.abc import Sequence
+
+from localagent.agent.tools import Mistake, Tool
+from localagent.mining.grammar import Formula
+from localagent.mining.search.study import Study
+from localagent.mining.workbench import Workbench
+
+MAX_PROPOSALS = 5
+
+
+class SearchBench(Workbench):
+    def __init__(self, study: Study) -> None:
+        super().__init__(study.engine)  # The search period alone.
+        self._study = study
+        self._attempts = 0
+        self._refined = False
+
+    def tools(self) -> Sequence[Tool]:
+        tools = (self.look, self.lookup, self.propose, self.refine, self.finish, self.decline)
+        return [Tool.of(tool) for tool in tools]
+
+    def offered(self) -> Sequence[Tool]:
+        if self._refined:
+            names = {"finish"}
+        elif self._attempts >= MAX_PROPOSALS:
+            names = {"refine"}
+        else:
+            names = {"look", "lookup", "propose", "refine" if self._attempts else "decline"}
+        return [tool for tool in self.tools() if tool.name in names]
+
+    def propose(self, formula: Formula) -> str:
+        """Score a formula that expresses the idea."""
+        self._attempts += 1
+        return self._study.propose(self._parsed(formula))
+
+    def refine(self) -> str:
+        """Explore around the proposals, with all the trials that are left."""
+        try:
+            observation = self._study.refine()
+        except Mistake:
+            self._attempts = 0  # Nothing to start from, so proposing opens again.
+            raise
+        self._refined = True
+        return observation
+
+    def finish(self) -> str:
+        """End, with the best formula found."""
+        self.factor = self._study.best
+        if self.factor is None:
+            self.refusal = "no formula along this idea could be scored"
+        return "Finished."

@@ -1,0 +1,41 @@
+"""The model that writes a run's turns, and the prompt that suits it."""
+
+from dataclasses import dataclass
+
+from localagent.agent.loop import Model, Prompt
+from localagent.agent.turn import Message
+from localagent.errors import InputError
+from localagent.formula.checker import Scope
+from localagent.llm.options import ModelOptions
+from localagent.llm.progress import Progress
+from localagent.mining.prompt import general_prompt
+from localagent.mining.specialist import PROMPT_VERSION, specialist_prompt
+from localagent.mining.workbench import Workbench
+from localagent.runs.job import Job
+
+
+@dataclass(frozen=True)
+class Author:
+    model: Model
+    sha256: str | None = None
+    specialist: bool = False
+
+    def prompt(self, job: Job, bench: Workbench) -> Prompt:
+        if not self.specialist:
+            return general_prompt(job.request, bench, job.hints)
+        scope = Scope.of(bench.engine.panel)
+        return lambda steps: [Message("user", specialist_prompt(job.request, scope, steps, job.search is not None))]
+
+
+def load_author(options: ModelOptions, progress: Progress | None = None) -> Author:
+    # Imported here, so that a replay without the model does not load llama.cpp.
+    from localagent.llm.download import default_model
+    from localagent.llm.model import GgufModel
+
+    model = GgufModel(options.path or default_model(progress), options)
+    if model.prompt_version not in (None, str(PROMPT_VERSION)):
+        raise InputError(
+            f"{options.path} was trained on prompt version {model.prompt_version}, and this localagent writes "
+            f"version {PROMPT_VERSION}: run `localagent model pull default`"
+        )
+    return Author(model, model.sha256, specialist=model.prompt_version is not None)

@@ -1,0 +1,1 @@
+"""Many requests, seeds and models, with one results table."""

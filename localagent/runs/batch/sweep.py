@@ -1,0 +1,122 @@
+"""Plan a batch, run what is not yet done, and tabulate it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from localagent.errors import InputError
+from localagent.files import sha256_of
+from localagent.formula.parser import parse
+from localagent.formula.tree import Node
+from localagent.llm.download import default_model
+from localagent.llm.progress import Progress
+from localagent.mining.sameness import same_factor
+from localagent.runs.batch.requests import Request
+from localagent.runs.batch.task import Task
+from localagent.runs.batch.workers import Endings
+from localagent.runs.job import Job
+from localagent.runs.market import Market
+
+SCORES = ("rank_ic", "rank_icir", "ic", "residual_rank_ic", "coverage")
+SCHEMA = pl.Schema(
+    {"request": pl.String, "model": pl.String, "seed": pl.Int64, "expression": pl.String, "status": pl.String}
+    | dict.fromkeys((*SCORES, "holdout_score"), pl.Float64)
+    | {"verdict": pl.String, "correct": pl.Boolean, "doubted": pl.Boolean, "seconds": pl.Float64}
+    | dict.fromkeys(("run", "reason", "language", "difficulty"), pl.String)
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the table to be."""
+
+    request: Request
+    model: str
+    seed: int
+    task: Task | None
+    refusal: str | None = None
+
+
+class Sweep:
+    def __init__(
+        self,
+        requests: Sequence[Request],
+        template: Job,
+        models: Sequence[Path | None],
+        seeds: Sequence[int],
+        runs: Path,
+        *,
+        report: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """Every job is `template` with its own request, model and seed."""
+        template = template.model_copy(update={"setup": template.setup.anchored()})
+        self.market = Market(template.setup)
+        self._accepted = {formula: self._answer(formula) for request in requests for formula in request.formulas}
+        self._failures: dict[Path, str] = {}
+        self._entries: list[Entry] = []
+        for path in models:  # Outermost, so that a worker loads each model once.
+            name, sha256 = str(path or "default"), _digest(path or default_model(progress))
+            for request, seed in product(requests, seeds):
+                try:
+                    job = template.asking(request.request, seed, path and path.absolute())
+                except InputError as error:
+                    self._entries.append(Entry(request, name, seed, None, str(error)))
+                else:
+                    task = Task(job, runs.absolute(), self.market.panel.fingerprint, sha256, report)
+                    self._entries.append(Entry(request, name, seed, task))
+        self.tasks = list({entry.task.folder: entry.task for entry in self._entries if entry.task}.values())
+
+    def run(self, workers: Callable[[Sequence[Task]], Endings], on_job: Callable[[int, int], None]) -> int:
+        """Returns how many jobs were run, the others having been done before."""
+        pending = [task for task in self.tasks if not task.done]
+        done = len(self.tasks) - len(pending)
+        on_job(done, len(self.tasks))
+        for ended, (task, cause) in enumerate(workers(pending) if pending else (), 1):
+            if cause:
+                self._failures[task.folder] = cause
+            on_job(done + ended, len(self.tasks))
+        return len(pending)
+
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame([self._row(entry) for entry in self._entries], schema=SCHEMA)
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        row = entry.request.model_dump(exclude={"formulas"}) | {"model": entry.model, "seed": entry.seed}
+        row |= {"status": "failed", "reason": entry.refusal, "correct": False if entry.request.formulas else None}
+        if entry.task is None:
+            return row
+        row["reason"] = self._failures.get(entry.task.folder)
+        if (manifest := entry.task.manifest()) is None:
+            return row
+        row["run"] = str(entry.task.folder)
+        if not manifest.complete:
+            return row
+        row |= manifest.model_dump(include={"status", "reason", "expression", "seconds"})
+        row["doubted"] = bool(manifest.doubts)
+        if manifest.metrics:
+            row |= manifest.metrics.model_dump(include=set(SCORES))
+        if manifest.search:
+            row |= manifest.search.model_dump(include={"holdout_score", "verdict"})
+        if manifest.expression and entry.request.formulas:
+            values = self.market.engine.values
+            candidate = values(parse(manifest.expression, self.market.scope))
+            row["correct"] = any(same_factor(candidate, values(self._accepted[f])) for f in entry.request.formulas)
+        return row
+
+    def _answer(self, formula: str) -> Node:
+        try:
+            return parse(formula, self.market.scope)
+        except InputError as error:
+            raise InputError(f"the accepted formula {formula[:80]!r} cannot be used on this data: {error}") from error
+
+
+def _digest(model: Path) -> str:
+    try:
+        return sha256_of(model)
+    except OSError as error:
+        raise InputError(f"cannot read the model {model}: {error.strerror}") from error

@@ -1,0 +1,79 @@
+"""One job of a batch, as a worker sees it.
+
+A job's run folder is named after all that decides its result, and its manifest says whether it is done. So the
+records are the batch's only state, and a batch that is killed resumes from them.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+from localagent.errors import InputError
+from localagent.llm.options import ModelOptions
+from localagent.runs.author import Author, load_author
+from localagent.runs.job import Job, Setup
+from localagent.runs.market import Market
+from localagent.runs.mine import Run
+from localagent.runs.record import Manifest, load_run
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    runs: Path
+    data_sha256: str
+    model_sha256: str
+    report: bool
+
+    @property
+    def folder(self) -> Path:
+        job = self.job.model_dump_json(exclude={"model": {"threads"}})
+        key = hashlib.sha256(f"{job} {self.data_sha256} {self.model_sha256} {version('localagent')}".encode())
+        return self.runs / f"batch-{key.hexdigest()[:16]}"
+
+    def manifest(self) -> Manifest | None:
+        try:
+            return load_run(self.folder)[0]
+        except InputError:
+            return None
+
+    @property
+    def done(self) -> bool:
+        manifest = self.manifest()
+        return manifest is not None and manifest.complete
+
+
+def perform(task: Task) -> str | None:
+    """Run the job unless it is done. Returns why it failed, if it did."""
+    try:
+        market = _market_for(task.job.setup.model_dump_json(), task.data_sha256)
+        author = _author_for(task.job.model, task.model_sha256)
+        task.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(task.folder / ".lock"):  # Another batch may have the same job.
+            if not task.done:
+                result = Run(task.job, market, author, task.folder, report=task.report).execute()
+                return result.reason if result.status == "failed" else None
+    except Exception as error:  # One job must not end the batch; its row gives the cause.
+        return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return None
+
+
+# A worker keeps its panel and its current model. The hashes are in the keys because Ray's workers outlive a batch.
+@lru_cache(maxsize=1)
+def _market_for(setup: str, sha256: str) -> Market:
+    market = Market(Setup.model_validate_json(setup))
+    if market.panel.fingerprint != sha256:
+        raise InputError("the data is not as it was when the batch started")
+    return market
+
+
+@lru_cache(maxsize=1)
+def _author_for(options: ModelOptions, sha256: str) -> Author:
+    author = load_author(options)
+    if author.sha256 != sha256:
+        raise InputError(f"the model {options.path} is not as it was when the batch started")
+    return author

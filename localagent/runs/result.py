@@ -1,0 +1,85 @@
+"""What `eval` and `mine` return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import polars as pl
+
+from localagent.agent.turn import Step
+from localagent.errors import InputError
+from localagent.mining.search.outcome import SearchOutcome
+from localagent.scoring.analysis import Analysis
+from localagent.scoring.scorer import Metrics
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Status = Literal["finished", "declined", "step_limit", "interrupted", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    expression: str | None = None
+    reading: str | None = None
+    """The expression in plain words."""
+    values: pl.DataFrame | None = field(default=None, repr=False)
+    """date, symbol and factor, as in output.csv."""
+    analysis: Analysis | None = field(default=None, repr=False)
+    warnings: tuple[str, ...] = ()
+    simulated: bool = False
+    output: Path | None = None
+    report: Path | None = None
+
+    @property
+    def metrics(self) -> Metrics | None:
+        return self.analysis.metrics if self.analysis else None
+
+    def to_pandas(self) -> "pd.Series[float]":
+        """The factor as alphalens takes it: indexed by date and asset, without missing values."""
+        if self.values is None:
+            raise InputError("the run ended without a factor")
+        present = self.values.drop_nulls().with_columns(pl.col("date").cast(pl.Datetime("ns")))
+        factor: pd.Series[float] = present.rename({"symbol": "asset"}).to_pandas().set_index(["date", "asset"]).factor
+        return factor
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "expression": self.expression,
+            "reading": self.reading,
+            "output": self.output and str(self.output),
+            "report": self.report and str(self.report),
+            "simulated": self.simulated,
+            "metrics": self.metrics.model_dump(mode="json") if self.metrics else dict.fromkeys(Metrics.model_fields),
+            "analysis": self.analysis and self.analysis.summary(),
+            "warnings": list(self.warnings),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class MineResult(Result):
+    status: Status
+    reason: str | None = None
+    """Why there is no factor."""
+    steps: tuple[Step, ...] = ()
+    run: Path
+    search: SearchOutcome | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        payload = super().to_dict() | {
+            "status": self.status,
+            "reason": self.reason,
+            "run": str(self.run),
+            "steps": [step.model_dump() for step in self.steps],
+        }
+        if self.search:
+            search = self.search.model_dump(mode="json")
+            period = {"start": search["holdout_start"], "end": search["holdout_end"]}
+            payload |= {
+                "trials": search.pop("trials"),
+                "holdout": period | search.pop("holdout"),
+                "verdict": search.pop("verdict"),
+                "search": search,
+            }
+        return payload

@@ -1,0 +1,90 @@
+"""`residual_rank_ic` of one formula at a time, in plain polars. The label and the styles are computed beforehand."""
+
+from collections.abc import Callable
+from functools import reduce
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import polars as pl
+from formula_peers.contender import Table, translate
+from formula_peers.with_polars import ELEMENT, TIME
+
+from localagent.formula.tree import Node
+from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
+from localagent.scoring.sections import partial_correlation
+
+
+def _masked(x: pl.Expr, condition: pl.Expr) -> pl.Expr:
+    return pl.when(condition != 0).then(x)
+
+
+MORE_TIME: Table = {
+    "ts_median": lambda x, d: x.rolling_median(d),
+    "ts_zscore": lambda x, d: (x - x.rolling_mean(d)) / x.rolling_std(d),
+    "ts_cov": lambda x, y, d: pl.rolling_cov(x, y, window_size=d),
+    "ts_beta": lambda y, x, d: pl.rolling_cov(x, y, window_size=d) / x.rolling_var(d),
+    "ema": lambda x, d: x.ewm_mean(span=d, adjust=False, min_samples=d, ignore_nulls=True),
+    "ts_mean_if": lambda x, c, d: _masked(_masked(x, c).rolling_mean(d, min_samples=1), (x + c).rolling_max(d) * 0 + 1),
+}
+
+
+class PlainPolars:
+    def __init__(self, scorer: Scorer) -> None:
+        layout, panel = scorer.engine.layout, scorer.engine.panel
+        matrices = {"label": scorer.forward_returns, **scorer.styles}
+        self._variables = ["factor", *matrices]
+        self._frame = panel.frame.with_columns(
+            pl.col(panel.text_columns).cast(pl.Categorical),
+            symbol=pl.Series(layout.symbol_index).set_sorted(),  # Integer keys group faster than strings.
+            **{n: pl.Series(m[layout.date_index, layout.symbol_index], nan_to_null=True) for n, m in matrices.items()},
+        )
+
+    def score(self, node: Node) -> float | None:
+        """Raises UnsupportedError for an operator that polars has no direct form of."""
+        names = self._variables
+        pairs = list(combinations_with_replacement(range(len(names)), 2))
+        daily = (
+            self._values(node)
+            .drop_nulls()
+            .with_columns(pl.col(names).rank().over("date"))
+            .group_by("date")
+            .agg(pl.len(), *(pl.cov(names[i], names[j]).alias(f"{i} {j}") for i, j in pairs))
+            .filter(pl.col("len") >= MIN_STOCKS_FOR_RESIDUAL)
+            .collect()
+        )
+        moments = np.empty((daily.height, len(names), len(names)))
+        for i, j in pairs:
+            moments[:, i, j] = moments[:, j, i] = daily[f"{i} {j}"].to_numpy()
+        return mean_of(partial_correlation(moments))
+
+    def _values(self, node: Node) -> pl.LazyFrame:
+        stages: list[pl.Expr] = []
+
+        def staged(expression: pl.Expr) -> pl.Expr:
+            stages.append(expression.alias(f"stage{len(stages)}"))
+            return pl.col(f"stage{len(stages) - 1}")
+
+        def per_stock(compute: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+            def apply(*arguments: Any) -> pl.Expr:
+                inputs = [a if isinstance(a, int) or a.meta.is_column() else staged(a) for a in arguments]
+                return staged(_finite(staged(compute(*inputs).over("symbol"))))
+
+            return apply
+
+        table = {
+            **ELEMENT,
+            **{name: per_stock(compute) for name, compute in {**TIME, **MORE_TIME}.items()},
+            "/": lambda x, y: _finite(staged(x / y)),
+            "abs": pl.Expr.abs,
+            "rank": lambda x: staged((x.rank() / x.count()).over("date")),
+            "demean": lambda x: staged(x - x.mean().over("date")),
+            "neutralize": lambda x, group: staged(x - x.mean().over("date", group)),
+        }
+        factor = _finite(staged(translate(node, pl.col, table)))
+        frame = reduce(pl.LazyFrame.with_columns, stages, self._frame.lazy())
+        return frame.with_columns(factor=factor).select("date", *self._variables)
+
+
+def _finite(x: pl.Expr) -> pl.Expr:
+    return pl.when(x.is_finite()).then(x)
