@@ -102,7 +102,7 @@ def rank_ic(
         market = _kept_market(panel, horizon, delay, universe)
     else:
         market = _market(panel, {"horizon": horizon, "delay": delay, "universe": universe})
-    return market.scorer.rank_ic(market.engine.values(market.parse(formula, dialect)))
+    return market.scorer.rank_ic(market.engine.array(market.parse(formula, dialect)))
 
 
 @lru_cache(maxsize=2)

@@ -27,7 +27,6 @@ def command(path: str, output: Path | None, reading: "ReadOptions", as_json: boo
     """
     from localagent.panel.diagnostics import cautions, diagnose
     from localagent.panel.load import load_with_log
-    from localagent.panel.log import counted
     from localagent.panel.saved import check_target, save_panel
     from localagent.panel.sources import files_of
 
@@ -39,7 +38,6 @@ def command(path: str, output: Path | None, reading: "ReadOptions", as_json: boo
     if output:
         save_panel(panel, output)
     frame, findings = panel.frame, diagnose(panel)
-    halted = [f"Not bars: {counted(log.halted_rows, 'row')} of halted days."] if log.halted_rows else []
     summaries = [
         f"{found.summary}, such as {found.examples[0].symbol} on {found.examples[0].date}." for found in findings
     ]
@@ -56,7 +54,7 @@ def command(path: str, output: Path | None, reading: "ReadOptions", as_json: boo
         "halted_rows": log.halted_rows,
         "findings": [finding.model_dump() for finding in findings],
         "notes": log.notes,
-        "warnings": [*panel.warnings, *halted, *cautions(panel)],
+        "warnings": [*panel.warnings, *cautions(panel)],
         "simulated": panel.simulated,
         "fingerprint": panel.fingerprint,
         "output": output,

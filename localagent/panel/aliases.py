@@ -13,22 +13,23 @@ _ALIASES = {
         seccode tickersymbol ticker code instrument asset tic ric secid securityid stockid sid gvkey 股票代码 证券代码
         成分券代码 代码 代号 股票代號 證券代號 symbole simbolo sym security stock isin wkn sedol cusip 股票 id t""",
     "open": """open opening opnprc oppr openprc dlyopen prcod pxopen sdqopen openpx 开盘 今开 今开盘 開盤 始値
-        eroffnung eroffnungskurs erster ouverture ouv apertura abertura otwarcie o""",
+        eroffnung eroffnungskurs erster ouverture ouv apertura abertura otwarcie 开 o""",
     "high": """high highest hiprc hipr dlyhigh askhi prchd pxhigh sdqhigh highpx 最高 高値 hoch hochstkurs tageshoch
-        plushaut haut maximo maxima massimo hoog najwyzszy max h""",
+        plushaut haut maximo maxima massimo hoog najwyzszy max 高 h""",
     "low": """low lowest loprc lopr dlylow bidlo prcld pxlow sdqlow lowpx 最低 安値 tief tiefstkurs tagestief plusbas
-        bas minimo minima laag najnizszy min l""",
+        bas minimo minima laag najnizszy min 低 l""",
     "close": """close closing closelast clsprc clpr prc dlyprc dlyclose prccd pxlast sdqclose closepx trdprc1 收盘 今收
         今收盘 收盤 終値 schluss schlusskurs cloture cierre chiusura fechamento slot slotkoers zamkniecie last zuletzt
-        letzter dernier ultimo price kurs cours 最新 现价 价格 c""",
+        letzter dernier ultimo price kurs cours 最新 现价 价格 收 c""",
     "volume": """volume vol tradevolume tradingvolume totalvolume turnovervol dnshrtrd trdvol dlyvol cshtrd pxvolume
         sdqvolume sharestraded totaltradedquantity tottrdqty noofshares 成交量 成交股数 成交数量 总手 成交股數 出来高
-        日个股交易股数 volumen volumi stuck stucke wolumen v""",
+        日个股交易股数 交易量 volumen volumi stuck stucke wolumen v""",
     "amount": """amount amt money totalturnover turnovervalue tradedvalue valuetraded dollarvolume dnvaltrd trdsum
-        dlyprcvol sdqamount tottrdval 成交额 成交金额 总金额 金额 成交金額 日个股交易金额""",
+        dlyprcvol sdqamount tottrdval 成交额 成交金额 总金额 金额 成交金額 日个股交易金额 交易额 交易金额""",
     "vwap": "vwap avg average sdqavgprice eqyweightedavgpx 均价 成交均价 vw",
     "adj_close": """adjclose adjustedclose closeadj closeadjusted adjclosing adjusted adjprcwd sdqadjclose closehfq
-        closeqfq 后复权收盘价 前复权收盘价 复权收盘价 收盘价后复权 收盘价前复权 收盘后复权 收盘前复权 复权价""",
+        closeqfq 后复权收盘价 前复权收盘价 复权收盘价 收盘价后复权 收盘价前复权 收盘后复权 收盘前复权 复权价
+        調整後終値""",
     "adj_open": "adjopen adjustedopen openadj sdqadjopen openhfq openqfq 开盘价后复权 开盘价前复权",
     "adj_high": "adjhigh adjustedhigh highadj sdqadjhigh highhfq highqfq 最高价后复权 最高价前复权",
     "adj_low": "adjlow adjustedlow lowadj sdqadjlow lowhfq lowqfq 最低价后复权 最低价前复权",
@@ -59,12 +60,18 @@ def _words(text: str) -> frozenset[str]:
 
 
 ROW_COUNTERS = _words("index id no row rownum level0 indexlevel0 序号 编号")
+# These give the symbol where nothing else does, and they hold tickers or tell a day's rows apart.
+NAMES = _words("name stockname securityname company companyname 名称 简称 股票名称 股票简称 证券名称 证券简称")
+# These give a joined table's period where it has no dates.
+YEAR_HEADERS = _words("year fyear fiscalyear 年 年份 年度 会计年度")
+# A database's own records of a row: two rows that differ only in these are duplicates.
+BOOKKEEPING = _words("updateflag updatetime updatedat lastupdated objectid opdate opmode 更新时间")
 # A minus sign on these marks a bid-ask midpoint, not a negative price.
 SIGNED_PRICES = _words("prc dlyprc bidlo askhi openprc")
 # Extra columns that are prices too, and so are adjusted with the rest.
 OTHER_PRICES = _words(
-    """preclose prevclose previousclose highlimit lowlimit limitup limitdown uplimit downlimit
-    前收盘 前收盘价 昨收 昨收价"""
+    """preclose prevclose previousclose precloseprice lastclose highlimit lowlimit limitup limitdown
+    uplimit downlimit 前收盘 前收盘价 昨收 昨收价"""
 )
 # Extra columns that name a group even when they hold numbers.
 GROUPS = _words(
@@ -88,7 +95,9 @@ TOTALS = _words("total totals grandtotal subtotal sum average mean summe gesamt 
 
 _RANKS = {role: {word: rank for rank, word in enumerate(words)} for role, words in ALIASES.items()}
 _BRACKETS = re.compile(r"[(\[【].*?[)\]】]")
-_DECORATION = re.compile(r"^(?:\d(?=[a-z])|daily|日(?=[开收最]))|(?:price|价格?|價|usd|eur|gbp|cny|rmb|hkd|元)$")
+_DECORATION = re.compile(
+    r"^(?:\d(?=[a-z])|daily|price(?=[a-z])|日(?=[开收最]))|(?:price|价格?|價|usd|eur|gbp|cny|rmb|hkd|元)$"
+)
 
 
 def key_of(header: str) -> str:

@@ -3,9 +3,17 @@
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import HALT_FLAGS, PRICES, key_of, roles_of
+from localagent.panel.aliases import BOOKKEEPING, HALT_FLAGS, PRICES, key_of, roles_of
 from localagent.panel.dates import TIME
-from localagent.panel.layouts import by_stock, dates_across, field_in_name, unstacked, wide_symbols, with_date_of_name
+from localagent.panel.layouts import (
+    CLOSES,
+    by_stock,
+    dates_across,
+    unstacked,
+    wide_fields,
+    wide_symbols,
+    with_date_of_name,
+)
 from localagent.panel.limits import MAX_CELLS, MAX_ROWS, refuse_past
 from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.names import BAR_ROLES, chosen_columns, find_roles, missing_column
@@ -15,18 +23,18 @@ from localagent.panel.symbols import distinct
 from localagent.panel.table import merged, parse_table, stacked
 
 KEY = ("symbol", "date")
-CLOSES = {"close", "adj_close"}
 
 
 def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
-    long = merged([part for sheet in sheets for part in _long(sheet, options, log)])
+    fields = wide_fields({sheet.stem for sheet in sheets})
+    long = merged([part for sheet in sheets for part in _long(sheet, fields[sheet.stem], options, log)])
     refuse_past(MAX_ROWS, sum(len(sheet.cells) for sheet in long), "rows")
     priced, single_fields, strays = [], [], []
     for sheet in long:
         found = find_roles(sheet, BAR_ROLES, options.columns)
         if "date" in found and found.keys() & CLOSES:
             priced.append(_with_close(parse_table(sheet, found, options, log), log))
-        elif len(long) > 1 and sheet.header.fields[2:] == [field_in_name(sheet.stem)]:
+        elif len(long) > 1 and sheet.wide:
             single_fields.append(parse_table(sheet, found, options, log))
         elif len(long) > 1 and not found.keys() & {"date", *PRICES}:
             strays.append(sheet.label)
@@ -38,29 +46,31 @@ def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFra
         log.warn(f"Skipped tables without dates or prices: {listed(strays)}.")
     frame = _in_order(stacked(priced), log)
     for table in single_fields:
-        frame = frame.join(_in_order(table, log).drop(PLACE), on=KEY, how="left", maintain_order="left")
+        frame = frame.join(
+            _in_order(table, log).select(*KEY, pl.exclude(frame.columns)), on=KEY, how="left", maintain_order="left"
+        )
     frame = _without_halts(frame, log)
     if frame.is_empty():
         raise InputError(f"{long[0].label} has no rows with a closing price")
     return _without_zero_prices(frame, log)
 
 
-def _long(sheet: Sheet, options: ReadOptions, log: Log) -> list[Sheet]:
-    """The sheet itself, or the sheets that it holds side by side."""
+def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Sheet]:
+    """The sheet itself, or the sheets that it holds side by side. If it is wide, it holds `field`."""
     fields = sheet.header.fields
     if len(parts := by_stock(sheet)) > 1 or parts[0] is not sheet:
         return parts
     # In a long list of tickers, one can be spelled like a close.
-    closes = [field for field in fields if len(field) > 1 and roles_of(field).keys() & CLOSES]
+    closes = [name for name in fields if len(name.encode()) > 1 and roles_of(name).keys() & CLOSES]
     if len(closes) > (len(fields) > 50) or "close" in chosen_columns(fields, options.columns):
         return [with_date_of_name(sheet, options.columns)]
-    field = field_in_name(sheet.stem) or "close"
     if across := dates_across(sheet, field):
         parts = [across]
     elif (found := find_roles(sheet, ("date", "symbol"), options.columns)).keys() == {"date"}:
         parts = unstacked(sheet, found["date"], wide_symbols(sheet, found["date"]), field) or parts
     if parts[0] is not sheet:
-        if any(part.cells["2"].head(100).cast(pl.String).str.contains(r"^-\d").any() for part in parts[:20]):
+        heads = (part.cells["2"].head(100).cast(pl.String) for part in parts[:20])
+        if field in CLOSES and any(head.str.contains(r"^-\d").any() for head in heads):
             raise InputError(
                 f"{sheet.label} has no close column, and is no wide table of prices: it has negative values"
             )
@@ -101,20 +111,19 @@ def _in_order(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
 
 def refuse_conflicts(rows: pl.DataFrame, key: tuple[str, ...], log: Log) -> None:
     """Rows that share a key must agree in everything else."""
-    distinct = rows.sort(PLACE).unique(
-        [name for name in rows.columns if name != PLACE], keep="first", maintain_order=True
-    )
-    clashing = distinct.filter(pl.len().over(key) > 1).sort(*key, PLACE)
+    compared = [name for name in rows.columns if name != PLACE and key_of(name) not in BOOKKEEPING]
+    different = rows.sort(PLACE).unique(compared, keep="first", maintain_order=True)
+    clashing = different.filter(pl.len().over(key) > 1).sort(*key, PLACE)
     if clashing.is_empty():
         return
     first, second = clashing.head(2).iter_rows(named=True)
-    differing = [name for name in first if name != PLACE and first[name] != second[name]]
+    differing = [name for name in compared if first[name] != second[name]]
     places = f"{log.where(first[PLACE])} and {log.where(second[PLACE])}"
     subject = " on ".join(quoted(first[name]) if name == "symbol" else str(first[name]) for name in key[:2])
     if any(name == TIME or "date" in roles_of(name) for name in differing):
         raise InputError(f"{places} are intraday bars of {subject}; only daily bars can be used")
     labels = [name for name in differing if isinstance(first[name], str)]
-    fix = f"; if {labels[0]} tells the stocks apart, pass --column symbol={labels[0]}" if labels else ""
+    fix = f"; keep one {labels[0]}, or if it names the stock, pass --column symbol={labels[0]}" if labels else ""
     name = differing[0]
     raise InputError(
         f"{places} are conflicting duplicates of {subject}: {name} is {first[name]!r} and {second[name]!r}{fix}"
@@ -133,6 +142,7 @@ def _without_halts(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     if "volume" in frame.columns and (idle := (frame["volume"] == 0).fill_null(False)).any():
         trades = frame["symbol"].filter(frame["volume"] > 0)
         halted |= idle.scatter(idle.arg_true(), frame["symbol"].filter(idle).is_in(distinct(trades).implode()))
+    log.warn_about(frame.filter(halted & ~unpriced), "Left out {} with no volume or a halt flag, as halted days")
     log.halted_rows += int(halted.sum())
     dropped = halted | (close < 0)
     return frame.filter(~dropped) if dropped.any() else frame

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from calendar import monthrange
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -34,6 +35,7 @@ _CLOCK = re.compile(
     r"(z|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?|[a-z]{2,4})?(?:\s*\[?[a-z]+/[a-z_]+\]?)?$"
 )
 _UTC = re.compile(r"z|utc|gmt|(?:utc|gmt)?\+00(?::?00)?")
+_PERIOD = re.compile(r"((?:19|20)\d\d)(?:[- ]?q([1-4])|[-/年m](0?[1-9]|1[0-2])月?)")  # It stands for its last day.
 _THREE_PARTS = re.compile(
     r"(\d{1,4}|[^\W\d]{3,10})[-/. ,年]*(?<!\d(?=\d))(\d{1,2}|[^\W\d]{3,10})[-/. ,月]*(?<!\d(?=\d))(\d{1,4})[日号.]?"
 )
@@ -61,6 +63,8 @@ def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Lo
     if column.dtype == pl.Date:
         plausible = column.is_between(date(YEARS[0], 1, 1), date(YEARS[-1], 12, 31))
         return frame if plausible.all() else frame.with_columns(column.set(~plausible, None))
+    if name == "period" and not column.dtype.is_temporal():  # A bare year stands for its last quarter.
+        column = column.cast(pl.String).str.replace(r"^(\d{4})(\.0)?$", "${1}q4")
     if not isinstance(column.dtype, pl.Datetime) and not column.dtype.is_numeric():
         column = column.cast(pl.String)
     cells = column.drop_nulls().unique().sort()
@@ -107,8 +111,9 @@ def _read(cell: str, date_format: str | None = None) -> Stamp:
     if re.fullmatch(r"-?\d+(\.\d+)?(e\+?\d\d?)?", bare):
         stamp = _from_number(bare)
         return stamp._replace(clock=clock) if found else stamp
-    if quarter := re.fullmatch(r"((?:19|20)\d\d)[- ]?q([1-4])", bare):
-        return Stamp({"": date(int(quarter[1]), 3 * int(quarter[2]), 30 if quarter[2] in "23" else 31)})
+    if period := _PERIOD.fullmatch(bare):
+        year, month = int(period[1]), int(period[3] or 3 * int(period[2]))
+        return Stamp({"": date(year, month, monthrange(year, month)[1])})
     readings = _from_parts(bare)
     # A stated format replaces the guesswork, but a joined table may still spell its dates in a plain way.
     return Stamp({} if date_format and "" not in readings else readings, clock, utc)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import STANDARD, roles_of
 from localagent.panel.header import Header
 from localagent.panel.limits import MAX_ROWS, refuse_past
 from localagent.panel.log import Log
@@ -15,27 +14,15 @@ from localagent.panel.sheet import Sheet, numbered
 if TYPE_CHECKING:
     import pandas as pd
 
-# How pandas spells a two-level column name, and names an unnamed index, when it writes Parquet.
-_PAIR = re.compile(r"\('(.*)', '(.*)'\)")
+# How pandas names an unnamed index when it writes Parquet.
 _UNNAMED = re.compile(r"__index_level_\d__")
 
 
 def frame_sheet(frame: pl.DataFrame, label: str, stem: str, log: Log, names: list[str] | None = None) -> Sheet:
     refuse_past(MAX_ROWS, len(frame), "rows")
     fields = ["" if _UNNAMED.fullmatch(name) else name.strip() for name in names or frame.columns]
-    header = Header(fields, 0)
-    if any(pairs := [_PAIR.fullmatch(field) for field in fields]):
-        levels = [pair.groups() if pair and pair[2] else None for pair in pairs]
-        side = max(
-            (0, 1), key=lambda side: sum(bool(roles_of(pair[side]).keys() & STANDARD) for pair in levels if pair)
-        )
-        fields = [pair[1] if pair else field for pair, field in zip(pairs, fields, strict=True)]
-        header = Header(
-            [pair[side] if pair else field for pair, field in zip(levels, fields, strict=True)],
-            0,
-            [pair[1 - side] if pair else "" for pair in levels],
-        )
-    return Sheet(label, stem, header, numbered(frame, frame.width, log.places(label, 1, len(frame))), typed=True)
+    cells = numbered(frame, frame.width, log.places(label, 1, len(frame)))
+    return Sheet(label, stem, Header(fields, 0), cells, typed=True)
 
 
 def any_frame_sheet(source: "pl.DataFrame | pl.LazyFrame | pd.DataFrame", log: Log) -> Sheet:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from localagent.errors import InputError
 from localagent.panel.aliases import DATES, STANDARD, roles_of
 from localagent.panel.dates import looks_like_date
+from localagent.panel.symbols import TICKER
 
 HEAD_ROWS = 100
 DATE_COLUMNS = 12  # How far to the right to look for dates; a wide table has thousands of columns.
@@ -39,6 +40,8 @@ def find_header(rows: list[Row], wanted: Collection[str]) -> Header:
         at = max(range(len(rows)), key=lambda index: _filled(rows[index]), default=0)
         if not rows or not _filled(rows[at]):
             raise NoTable("it is empty")
+        if not max(known) and all(len(row) < 2 and TICKER.fullmatch(row[0]) for row in rows if _filled(row)):
+            return Header(["symbol"], at)  # A bare list of stocks.
     else:
         needed = max(1, _filled(rows[first_dated]) - 1)
         above = [index for index in range(first_dated) if _filled(rows[index]) >= needed]
@@ -86,7 +89,7 @@ def _is_value(cell: str) -> bool:
 def _dates_across(rows: list[Row], at: int) -> Header | None:
     """A header of dates, in a table with one row for each stock."""
     cells = [cell for cell in rows[at][1:DATE_COLUMNS] if cell]
-    return Header(rows[at], at + 1) if len(cells) > 1 and all(map(looks_like_date, cells)) else None
+    return Header(rows[at], at + 1) if sum(map(looks_like_date, cells)) > max(1, len(cells) / 2) else None
 
 
 def _with_neighbours(rows: list[Row], at: int, wanted: Collection[str]) -> Header:
@@ -108,6 +111,8 @@ def _with_neighbours(rows: list[Row], at: int, wanted: Collection[str]) -> Heade
     stocks = max(repeats.values(), default=0)
     candidates = [row for row in others if len(set(row) - {""}) >= stocks and not _only_fields(row)]
     labelled = [row for row in candidates if _names_symbols(row) and (stocks > 1 or len(set(row[1:]) - {""}) == 1)]
+    if stocks == 1 and any("volume" in roles_of(cell) for cell in fields):  # So the row cannot hold a unit.
+        labelled += [row for row in candidates if _repeats_a_ticker(row) and len(row) == len(fields)]
     if labelled and not any("symbol" in roles_of(cell) for cell in fields):
         return Header(
             ["", *fields[1:]] if _names_a_field(fields[0]) else fields, start, _spread(["", *labelled[0][1:]])
@@ -115,10 +120,27 @@ def _with_neighbours(rows: list[Row], at: int, wanted: Collection[str]) -> Heade
     if stocks > 1 and candidates:
         codes = min(candidates, key=lambda row: not "".join(row[1:]).isascii())
         return Header(fields, start, _spread(["" if roles_of(codes[0]).keys() & DATES else codes[0], *codes[1:]]))
+    if not stocks and (tickers := _tickers_row([fields, *others], rows[start:])):
+        return Header(["", *tickers[1:]], start)
     below = rows[at + 1 : start]
     if below and fields and not fields[0] and _filled(below[-1]) == 1:
         fields = [below[-1][0], *fields[1:]]
     return Header(fields, at + 1 if any(_filled(row) > 1 for row in below) else start)
+
+
+def _repeats_a_ticker(row: Row) -> bool:
+    return len(row) > 2 and not row[0] and len(set(row[1:])) == 1 and bool(TICKER.fullmatch(row[1]))
+
+
+def _tickers_row(heading: list[Row], body: list[Row]) -> Row | None:
+    """Above a wide table, the row of codes, and not the one of company names or currencies."""
+    if not any(row and looks_like_date(row[0]) for row in body[:3]):
+        return None
+    best = max(
+        heading,
+        key=lambda row: (len(set(row[1:]) - {""}), _names_symbols(row), sum(map(bool, map(TICKER.fullmatch, row[1:])))),
+    )
+    return best if best is not heading[0] or _names_symbols(best) else None
 
 
 def _names_a_field(cell: str) -> bool:

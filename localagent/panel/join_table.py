@@ -7,7 +7,7 @@ from itertools import chain
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import ANNOUNCEMENT, ATTRIBUTE_DATES, DATES, LAST_DAYS, key_of
+from localagent.panel.aliases import ANNOUNCEMENT, ATTRIBUTE_DATES, DATES, LAST_DAYS, YEAR_HEADERS, key_of
 from localagent.panel.layouts import by_stock, field_in_name, unstacked
 from localagent.panel.log import Log, listed, quoted
 from localagent.panel.names import JOIN_ROLES, find_roles, holds_dates
@@ -48,9 +48,21 @@ def read_join_table(
     table = stacked(tables)
     if table.is_empty():
         raise InputError(f"{sheets[0].label} has no rows")
+    if {"announced", "entered"} <= set(table.columns):
+        table = _spells_or_periods(table)
     theirs = table["symbol"].unique()
     is_market = not has_symbols and len(theirs) == 1 and not match_symbols(theirs, symbols)
     return table.drop("symbol") if is_market and set(table.columns) & set(DATES) else table
+
+
+def _spells_or_periods(table: pl.DataFrame) -> pl.DataFrame:
+    """A span announced once it is over is a reporting period. Any other is a spell, which cannot start unannounced."""
+    end = next((name for name in ("period", "left") if name in table.columns), None)
+    if end and 2 * (table["announced"] >= table[end]).sum() > len(table):
+        return table.with_columns(period=end).drop("entered", "left", strict=False)
+    return table.with_columns(entered=pl.max_horizontal("entered", pl.col("announced") + timedelta(1))).drop(
+        "announced"
+    )
 
 
 def _with_join_dates(found: dict[str, int], sheet: Sheet, log: Log) -> dict[str, int]:
@@ -69,7 +81,9 @@ def _with_join_dates(found: dict[str, int], sheet: Sheet, log: Log) -> dict[str,
     for index in spare:
         if "announced" not in found and (ANNOUNCEMENT.search(keys[index]) or keys[index] == "reportdate"):
             found = {role: at for role, at in found.items() if at != index} | {"announced": index}
-    if "entered" in found and found.keys() & {"announced", "date"}:
+    if not found.keys() & DATES and (years := [index for index, key in enumerate(keys) if key in YEAR_HEADERS]):
+        found["period"] = years[0]
+    if "entered" in found and "date" in found:
         found = {role: index for role, index in found.items() if role not in ("entered", "left")}
     elif "entered" in found and "left" not in found and "period" in found:
         found["left"] = found.pop("period")

@@ -13,22 +13,19 @@ from localagent.panel.log import PLACE
 from localagent.panel.names import find_roles, holds_dates
 from localagent.panel.numbers import NUMBER_LIKE
 from localagent.panel.sheet import Sheet, numbered, with_constant
+from localagent.panel.symbols import TICKER
 
 VALUES = {*STANDARD, *ADJUSTMENTS}
-_TICKER = re.compile(r"[A-Z\d^][A-Z\d.\-=^/ ]*(Equity|Index)?|[a-z]{0,2}\.?\d{4,}\S*")
+CLOSES = {"close", "adj_close"}
+_PAIR = re.compile(r"\('(.*)', '(.*)'\)")  # How pandas spells a two-level column name.
 
 
 def by_stock(sheet: Sheet) -> list[Sheet]:
     """Split a sheet whose header names each column's stock, in a second row or as in "AAPL.Close"."""
-    fields, symbols = sheet.header.fields, sheet.header.symbols
-    if symbols is None:
-        pairs = [_field_and_symbol(field) for field in fields]
-        if 2 * sum(map(bool, pairs)) < len(fields) or any("close" in roles_of(field) for field in fields):
-            return [sheet]
-        if not any(pair and roles_of(pair[0]).keys() & {"close", "adj_close"} for pair in pairs):
-            return [sheet]
-        symbols = [pair[1] if pair else "" for pair in pairs]
-        fields = [pair[0] if pair else field for pair, field in zip(pairs, fields, strict=True)]
+    header = sheet.header if sheet.header.symbols else _two_levels(sheet.header.fields)
+    if header is None or header.symbols is None:
+        return [sheet]
+    fields, symbols = header.fields, header.symbols
     dates = [
         index
         for index, field in enumerate(fields)
@@ -58,14 +55,14 @@ def wide_symbols(sheet: Sheet, date_at: int) -> dict[int, str]:
     """The headers of a table with one column for each stock; empty if they look like fields instead."""
     headers = {index: field for index, field in enumerate(sheet.header.fields) if field and index != date_at}
     known = sum(bool(roles_of(field)) for field in headers.values() if len(field) > 1)
-    tickers = sum(bool(_TICKER.fullmatch(field)) for field in headers.values())
+    tickers = sum(bool(TICKER.fullmatch(field)) for field in headers.values())
     # LOW, OPEN and AMT are tickers too.
-    is_wide = 2 * known <= len(headers) <= 2 * tickers or (not known and len(headers) > 1)
+    is_wide = 2 * known <= len(headers) <= 2 * tickers or len(headers) > max(1, 25 * known)
     return headers if is_wide and 2 * _numeric_columns(sheet, list(headers)[:20]) > min(len(headers), 20) else {}
 
 
 def unstacked(sheet: Sheet, date_at: int, symbols: dict[int, str], field: str) -> list[Sheet]:
-    return [_block(sheet, symbol, date_at, [index], [field]) for index, symbol in symbols.items()]
+    return [_block(replace(sheet, wide=True), symbol, date_at, [index], [field]) for index, symbol in symbols.items()]
 
 
 def dates_across(sheet: Sheet, field: str) -> Sheet | None:
@@ -73,10 +70,14 @@ def dates_across(sheet: Sheet, field: str) -> Sheet | None:
     days = {str(index): day for index, day in enumerate(sheet.header.fields) if index and looks_like_date(day)}
     if 2 * len(days) < len(sheet.header.fields) or not days:
         return None
-    cells = sheet.cells.with_columns(pl.col(days).cast(pl.String)).unpivot(list(days), index=["0", PLACE])
+    labels = {str(index): name for index, name in enumerate(sheet.header.fields) if str(index) not in days}
+    at = str(find_roles(sheet, ("symbol",), {}).get("symbol", 0))
+    extras = {index: name for index, name in labels.items() if name and index != at}
+    cells = sheet.cells.with_columns(pl.col(days).cast(pl.String)).unpivot(list(days), index=[*labels, PLACE])
     cells = cells.drop_nulls("value")
-    long = cells.select(pl.col("variable").replace_strict(days), "0", "value")
-    return replace(sheet, header=Header(["date", "symbol", field], 0), cells=numbered(long, 3, cells[PLACE]))
+    long = cells.select(pl.col("variable").replace_strict(days), at, "value", *extras)
+    header = Header(["date", "symbol", field, *extras.values()], 0)
+    return replace(sheet, header=header, cells=numbered(long, 0, cells[PLACE]), wide=True)
 
 
 def with_date_of_name(sheet: Sheet, columns: dict[str, str]) -> Sheet:
@@ -95,12 +96,37 @@ def field_in_name(stem: str) -> str | None:
     return None
 
 
+def wide_fields(stems: set[str]) -> dict[str, str]:
+    """The field that each would hold as a wide table. Beside close.csv, cap.csv and pre_close.csv are extra columns."""
+    named = {stem: field_in_name(stem) for stem in stems}
+    taken = {field for stem, field in named.items() if roles_of(stem)}
+    if CLOSES & set(named.values()):
+        taken.add(None)
+    return {stem: stem if field in taken and not roles_of(stem) else field or "close" for stem, field in named.items()}
+
+
+def _two_levels(names: list[str]) -> Header | None:
+    """The fields and stocks in headers such as "AAPL.Close", "Close_AAPL" or "('Close', 'AAPL')"."""
+    tuples = [_PAIR.fullmatch(name) for name in names]
+    if any(tuples):
+        side = max((1, 2), key=lambda at: sum(bool(roles_of(pair[at]).keys() & VALUES) for pair in tuples if pair))
+        pairs = [pair and ((pair[side], pair[3 - side]) if pair[2] else (pair[1], "")) for pair in tuples]
+    else:
+        pairs = [_field_and_symbol(name) for name in names]
+        if 2 * sum(map(bool, pairs)) < len(names) or any("close" in roles_of(name) for name in names):
+            return None
+        if not any(pair and roles_of(pair[0]).keys() & CLOSES for pair in pairs):
+            return None
+    fields, symbols = zip(*(pair or (name, "") for pair, name in zip(pairs, names, strict=True)), strict=True)
+    return Header(list(fields), 0, list(symbols))
+
+
 def _field_and_symbol(header: str) -> tuple[str, str] | None:
     if roles_of(header):
         return None
     cuts = [(header[: gap.start()], header[gap.end() :]) for gap in re.finditer(r"[._ :|]", header)]
     for field, symbol in [(right, left) for left, right in cuts] + cuts[::-1]:
-        if len(field) > 1 and roles_of(field).keys() & VALUES and _TICKER.fullmatch(symbol):
+        if len(field) > 1 and roles_of(field).keys() & VALUES and TICKER.fullmatch(symbol):
             return field, symbol
     return None
 

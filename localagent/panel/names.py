@@ -13,6 +13,7 @@ from localagent.panel.aliases import (
     ATTRIBUTE_DATES,
     DATES,
     JOIN_DATES,
+    NAMES,
     ROW_COUNTERS,
     STANDARD,
     key_of,
@@ -20,10 +21,11 @@ from localagent.panel.aliases import (
 )
 from localagent.panel.dates import looks_like_date
 from localagent.panel.log import listed
-from localagent.panel.sheet import Sheet
+from localagent.panel.sheet import STEM, Sheet
 
 BAR_ROLES = ("date", "symbol", *STANDARD, *ADJUSTMENTS)
 JOIN_ROLES = (*JOIN_DATES, *BAR_ROLES)
+SAMPLE_ROWS = 100_000
 # Headers that mean other things too, so that their cells must bear them out.
 VAGUE_DATES = {"t", "time", "时间", "index", "data", "day", "dt", "period", "start", "from", "end", "to", "left"}
 
@@ -65,7 +67,7 @@ def find_roles(sheet: Sheet, roles: tuple[str, ...], columns: dict[str, str]) ->
             for index, field in enumerate(fields)
             if (rank := roles_of(field).get(role)) is not None
             and index not in found.values()
-            and (letters_count or len(key_of(field)) > 1)
+            and (letters_count or len(key_of(field).encode()) > 1)
             and _fits(role, key_of(field), sheet.cells[str(index)])
         )
         tied = [index for rank, index in ranked if rank == ranked[0][0]]
@@ -84,6 +86,10 @@ def find_roles(sheet: Sheet, roles: tuple[str, ...], columns: dict[str, str]) ->
     if "symbol" not in found:
         unnamed = (index for index in free[:3] if _is_unnamed(fields[index]) and index != found.get("date"))
         if (index := next((i for i in unnamed if _holds_codes(sheet.cells[str(i)])), None)) is not None:
+            found["symbol"] = index
+    if "symbol" not in found:
+        named = (index for index in free if key_of(fields[index]) in NAMES)
+        if (index := next((i for i in named if _names_stocks(sheet, i, found.get("date"))), None)) is not None:
             found["symbol"] = index
     return found
 
@@ -147,6 +153,14 @@ def _counts_rows(column: pl.Series) -> bool:
 
 def _holds_codes(column: pl.Series) -> bool:
     cells = _sample(column)
-    return 2 * sum(bool(re.search(r"[^\W\d]|^\d{6}$", cell)) for cell in cells) > len(cells) and not _counts_rows(
-        column
-    )
+    codes = [cell for cell in cells if re.search(r"[^\W\d]|^\d{6}$", cell)]
+    return 2 * len(codes) > len(cells) and not _counts_rows(column)
+
+
+def _names_stocks(sheet: Sheet, index: int, date_at: int | None) -> bool:
+    """A company's name changes over time, so in a file of one stock the file's name is the better symbol."""
+    rows = sheet.cells.head(SAMPLE_ROWS).drop_nulls(str(index))
+    if (names := _sample(rows[str(index)])) and all(re.fullmatch(r"[A-Z]{1,5}([.-][A-Z]+)?", name) for name in names):
+        return True
+    day = [name for name in (STEM, str(date_at)) if name in rows.columns]
+    return bool(day) and rows.n_unique([*day, str(index)]) > rows.n_unique(day)

@@ -7,6 +7,9 @@ import polars as pl
 from localagent.panel.header import Header
 from localagent.panel.log import PLACE
 
+STEM = "#stem"
+"""A working column in stacked sheets: the stem of the sheet that each row came from."""
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -21,6 +24,8 @@ class Sheet:
     """The decimal mark to expect where the numbers themselves do not tell; None if either is likely."""
     typed: bool = False
     """Whether the source has types of its own, so that digits stored as text are meant as text."""
+    wide: bool = False
+    """Whether it came from a table of one field, with a column for each stock or date."""
 
 
 def numbered(cells: pl.DataFrame, width: int, places: pl.Series) -> pl.DataFrame:

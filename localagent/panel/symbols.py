@@ -9,6 +9,8 @@ import polars as pl
 _EXCHANGES = {"sh": "sh ss xshg sse shse", "sz": "sz xshe szse", "bj": "bj bse", "hk": "hk xhkg"}
 EXCHANGES = {spelling: exchange for exchange, spellings in _EXCHANGES.items() for spelling in spellings.split()}
 
+TICKER = re.compile(r"[A-Z\d^][A-Z\d.\-=^/ ]*(Equity|Index)?|[a-z]{0,2}\.?\d{4,}\S*")
+
 # A code may follow other words, as it does in a file's name.
 _CODE = re.compile(
     r"(?:.*[_ ])??(?:(?P<before>{0})[.#:_]?)?(?P<code>\d+)(?:[._ ]?(?P<after>{0})| c[hgs] equity)?".format(

@@ -11,10 +11,8 @@ from localagent.panel.keys import fill_merged_cells, parse_keys
 from localagent.panel.log import PLACE, Log, listed
 from localagent.panel.names import name_columns
 from localagent.panel.options import ReadOptions
-from localagent.panel.sheet import Sheet
+from localagent.panel.sheet import STEM, Sheet
 from localagent.panel.values import MUST_BE_NUMBERS, parse_values
-
-STEM = "#stem"
 
 
 def merged(sheets: list[Sheet]) -> list[Sheet]:

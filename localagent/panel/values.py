@@ -3,7 +3,7 @@
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import ADJUSTMENTS, GROUPS, SIGNED_PRICES, STANDARD, key_of
+from localagent.panel.aliases import ADJUSTMENTS, GROUPS, SIGNED_PRICES, STANDARD, key_of, roles_of
 from localagent.panel.log import PLACE, Log, quoted
 from localagent.panel.numbers import decimal_marks, is_missing, parse_numbers
 from localagent.panel.sheet import Sheet
@@ -39,7 +39,7 @@ def parse_values(
 
 def _non_numeric(cells: pl.Series, typed: bool, log: Log) -> pl.Series | None:
     """An extra column as text or as a yes-or-no flag; None if it holds numbers."""
-    if key_of(cells.name) in GROUPS:
+    if key_of(cells.name) in GROUPS or (len(cells.name) > 3 and "symbol" in roles_of(cells.name)):
         codes = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells
         return _text(codes.cast(pl.String))
     if cells.dtype != pl.String:

@@ -13,6 +13,7 @@ from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import simulated_market
 from localagent.runs.job import Setup
+from localagent.scoring.controls import parse_controls
 from localagent.scoring.scorer import Scorer
 
 
@@ -28,6 +29,7 @@ class Market:
             self.universe = None if setup.universe is None else self.parse(setup.universe)
         except FormulaError as error:
             raise InputError(f"in --universe, {error}") from error
+        parse_controls(setup.analysis.controls, self.panel)  # A bad one is refused before the model is run.
         self.engine = Engine(self.panel, self.universe, setup.start, setup.end)
         self.scorer = Scorer(self.engine, setup.horizon, setup.delay)
 

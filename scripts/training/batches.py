@@ -72,6 +72,12 @@ class Batch:
         self.target_counts.append(len(example.chosen))
         self.keys.append(example.key)
 
+    def misses(self, guesses: list[int]) -> Iterator[tuple[int, list[int]]]:
+        """Each example that was got wrong: its key, and the guesses up to the first wrong one."""
+        for key, (start, end) in zip(self.keys, pairwise(accumulate(self.target_counts, initial=0)), strict=True):
+            if wrong := [place for place in range(start, end) if guesses[place] != self.targets[place]]:
+                yield key, guesses[start : wrong[0] + 1]
+
 
 def batches(path: Path, vocabulary: Llama, size: int, seen: set[int]) -> Iterator[Batch]:
     """Batches of about `size` rows, without end. Examples not yet `seen` come first, so the file may be regenerated."""

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from scripts.training.batches import Batch
-from scripts.training.frozen import Frozen
+from scripts.training.frozen import Frozen, activation_type
 
 # Projections that read the same input are one product, and share their adapter's `down`.
 FUSED = {
@@ -37,19 +37,20 @@ class Project(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, network: "Network", kind: str, layer: int) -> Tensor:
         factors = network.adapter[kind]
-        narrow = x @ factors.down[layer].T
-        ctx.save_for_backward(x, narrow)
+        down, up = factors.down[layer].to(x.dtype), factors.up[layer].to(x.dtype)
+        narrow = x @ down.T
+        ctx.save_for_backward(x, narrow, down, up)
         ctx.place = network, kind, layer
-        return network.frozen[kind][layer][0](x).addmm_(narrow, factors.up[layer])
+        return network.frozen[kind][layer][0](x, narrow @ up)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
-        (gradient,), (x, narrow), (network, kind, layer) = gradients, ctx.saved_tensors, ctx.place
-        factors, buffers = network.adapter[kind], network.gradients[kind]
-        narrow_gradient = gradient @ factors.up[layer].T
-        torch.mm(narrow.T, gradient, out=buffers.up[layer])
-        torch.mm(narrow_gradient.T, x, out=buffers.down[layer])
-        return network.frozen[kind][layer][1](gradient).addmm_(narrow_gradient, factors.down[layer]), None, None, None
+        (gradient,), (x, narrow, down, up), (network, kind, layer) = gradients, ctx.saved_tensors, ctx.place
+        buffers = network.gradients[kind]
+        narrow_gradient = gradient @ up.T
+        buffers.up[layer] = narrow.T @ gradient
+        buffers.down[layer] = narrow_gradient.T @ x
+        return network.frozen[kind][layer][1](gradient, narrow_gradient @ down), None, None, None
 
 
 class Gate(torch.autograd.Function):
@@ -96,18 +97,18 @@ class Network:
             for store in (self.adapter, self.gradients):
                 store[kind] = Factors(*(torch.zeros(len(self.layers), rank, width) for width in weight.shape[::-1]))
 
-    def learn(self, batch: Batch) -> tuple[float, int]:
-        """Fill `gradients`. Returns the summed loss, and how many examples had every chosen token right."""
+    def learn(self, batch: Batch) -> tuple[float, list[int]]:
+        """Fill `gradients`. Returns the summed loss, and the likeliest token for each target."""
         hidden = self.hidden(batch)
         targets = torch.tensor(batch.targets)
         rows = torch.arange(len(targets))
         logits = self.head[0](hidden.detach())
-        right = logits[rows, targets] >= logits.amax(1)
-        gradient = logits.softmax(1)
+        gradient = logits.softmax(1, dtype=torch.float32)
+        guesses = gradient.numpy().argmax(1).tolist()
         loss = -gradient[rows, targets].clamp(min=1e-30).log().sum()
         gradient[rows, targets] -= 1
-        hidden.backward(self.head[1](gradient))
-        return loss.item(), sum(bool(example.all()) for example in right.split(batch.target_counts))
+        hidden.backward(self.head[1](gradient).float())
+        return loss.item(), guesses
 
     def hidden(self, batch: Batch, watch: Callable[[str, int, Tensor], None] | None = None) -> Tensor:
         """The final states of the rows that predict a target. `watch` sees the input of every projection."""
@@ -115,12 +116,12 @@ class Network:
         def project(x: Tensor, kind: str) -> Tensor:
             if watch:
                 watch(kind, layer, x)
-            return Project.apply(x, self, kind, layer)
+            return Project.apply(x.to(activation_type()), self, kind, layer)
 
         attend = self._attention(batch)
         x = self.embedding[torch.tensor(batch.tokens)].float().requires_grad_()
         for layer in self.layers:
-            attended = attend(project(self._norm(x, f"layers.{layer}.input_layernorm"), "attention_in"))
+            attended = attend(project(self._norm(x, f"layers.{layer}.input_layernorm"), "attention_in").float())
             if layer == self.layers[-1]:
                 x, attended = x[batch.predictors], attended[batch.predictors]
             x = x + project(attended, "attention_out")

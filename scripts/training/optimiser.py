@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from scripts.training.batches import Batch
+from scripts.training.frozen import activation_type
 from scripts.training.network import Network
 
 MOMENTUM = 0.85
@@ -20,7 +21,7 @@ def whiteners(network: Network, sample: Iterable[Batch]) -> dict[str, Tensor]:
     moments = {kind: torch.zeros(len(f.down), f.down.shape[2], f.down.shape[2]) for kind, f in network.adapter.items()}
 
     def watch(kind: str, layer: int, x: Tensor) -> None:
-        x = functional.normalize(x)
+        x = functional.normalize(x.float())
         moments[kind][layer].addmm_(x.T, x)
 
     with torch.no_grad():
@@ -33,7 +34,7 @@ def whiteners(network: Network, sample: Iterable[Batch]) -> dict[str, Tensor]:
             moment.copy_(
                 torch.linalg.solve_triangular(torch.linalg.cholesky(moment), torch.eye(len(moment)), upper=False)
             )
-    return moments
+    return {kind: layers.to(activation_type()) for kind, layers in moments.items()}
 
 
 def orthogonalised(x: Tensor) -> Tensor:
@@ -46,7 +47,10 @@ def orthogonalised(x: Tensor) -> Tensor:
 class Optimiser:
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.whitening = {kind: torch.zeros(len(f.down), *[f.down.shape[2]] * 2) for kind, f in network.adapter.items()}
+        self.whitening = {
+            kind: torch.zeros(len(f.down), *[f.down.shape[2]] * 2, dtype=activation_type())
+            for kind, f in network.adapter.items()
+        }
         self.factors = {
             (kind, side): getattr(factors, side) for kind, factors in network.adapter.items() for side in ("down", "up")
         }
@@ -62,7 +66,7 @@ class Optimiser:
     def initialise(self, sample: Iterable[Batch]) -> None:
         self.whitening = whiteners(self.network, sample)
         for kind, factors in self.network.adapter.items():
-            factors.down.copy_(orthogonalised(torch.randn_like(factors.down)) @ self.whitening[kind])
+            factors.down.copy_(orthogonalised(torch.randn_like(factors.down)) @ self.whitening[kind].float())
 
     def step(self, rate: float) -> None:
         gradients = {(kind, side): getattr(self.network.gradients[kind], side) for kind, side in self.factors}
@@ -75,6 +79,7 @@ class Optimiser:
             direction = gradient.add_(momentum.mul_(MOMENTUM).add_(gradient), alpha=MOMENTUM)
             if side == "down":
                 whitening = self.whitening[kind]
-                factor.sub_(orthogonalised(direction @ whitening.mT) @ whitening, alpha=rate)
+                white = orthogonalised((direction.to(whitening.dtype) @ whitening.mT).float())
+                factor.sub_(white.to(whitening.dtype) @ whitening, alpha=rate)
             else:
                 factor.sub_(orthogonalised(direction), alpha=rate * UP_SCALE * factor.shape[2] ** 0.5)

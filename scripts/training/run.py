@@ -1,5 +1,6 @@
 """The training loop. Single-threaded workers update one shared adapter, as threads that wait on each other stall."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -98,13 +99,15 @@ class Run:
             self.optimiser.step(rate)
             pipe.send(result)
 
-    def _record(self, batch: Batch, loss: float, right: int) -> str:
-        tally, count = self.tally, len(batch.keys)
+    def _record(self, batch: Batch, loss: float, guesses: list[int]) -> str:
+        tally, count, misses = self.tally, len(batch.keys), list(batch.misses(guesses))
+        with (self.folder / "misses.jsonl").open("a") as file:
+            file.writelines(f"{json.dumps(miss)}\n" for miss in misses)
         tally.steps += 1
         tally.tokens += len(batch.tokens)
         tally.examples += count
         self.seen.update(batch.keys)
         return (
             f"{time.strftime('%X')} {tally.progress:.1%} step {tally.steps} examples {tally.examples} "
-            f"tokens {tally.tokens} loss {loss / count:.3f} right {right} of {count}"
+            f"tokens {tally.tokens} loss {loss / count:.3f} right {count - len(misses)} of {count}"
         )

@@ -1,0 +1,94 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from localagent.runs.record import FORMAT_VERSION, load_run
+from tests.scripted import FINISH, apply
+
+RECORDS = Path(__file__).parent / "records"
+NO_SOCKETS = """
+import os, sys
+sys.addaudithook(lambda event, _: event.startswith("socket.") and event != "socket.gethostname" and os._exit(99))
+from localagent.cli import main
+main()
+"""
+
+
+@pytest.fixture
+def run(cli, script, small_data):
+    script(apply("close / close"), apply("ts_mean(volume, 20)"), ("check", {"name": "f1"}), FINISH)
+    return Path(cli("mine", "20-day average volume", "--data", small_data, "--json").json["run"])
+
+
+def localagent(*words, cache):
+    command = [sys.executable, "-m", "localagent", *map(str, words), "--json"]
+    return json.loads(subprocess.run(command, env=os.environ | {"LOCALAGENT_CACHE": cache}, stdout=-1).stdout)
+
+
+def test_the_actions_alone_verify_the_numbers(cli, run, small_market):
+    small_market.frame.write_csv("copy.csv")
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    outcome = cli("replay", run, "--no-model", "--data", "copy.csv", "--json")
+    assert (outcome.status, outcome.json["identical"], outcome.json["changes"]) == (0, True, [])
+    assert before == {path: path.read_bytes() for path in Path().rglob("*.*")}
+
+
+def test_changed_data_is_named(cli, run, small_market):
+    small_market.frame.with_columns(pl.col("volume") * 2).write_parquet("other.parquet")
+    outcome = cli("replay", run, "--no-model", "--data", "other.parquet")
+    assert outcome.status == 4
+    assert "first at step 3, observation" in outcome.stdout and "the data is not the recorded data" in outcome.stdout
+
+
+def test_a_changed_score_and_version_are_named(cli, run):
+    manifest = json.loads((run / "manifest.json").read_bytes())
+    manifest["metrics"]["rank_ic"], manifest["versions"]["polars"] = 0.5, "0.1"
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    result = cli("replay", run, "--no-model", "--json").json
+    assert result["difference"]["where"] == "metrics, rank_ic" and "polars was 0.1" in result["changes"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("manifest.json", "{", "damaged"),
+        ("manifest.json", "[]", "damaged"),
+        ("manifest.json", '{"format_version": 99}', "upgrade"),
+        ("transcript.jsonl", '{"thought', "damaged"),
+    ],
+)
+def test_a_record_that_cannot_be_read_is_refused(cli, run, name, text, cause):
+    (run / name).write_text(text)
+    outcome = cli("replay", run, "--no-model")
+    assert outcome.status == 2 and cause in outcome.stderr
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("kind", ["build", "search"])
+def test_a_record_of_every_format_version_opens_whole(cli, version, kind):
+    folder = Path(shutil.copytree(RECORDS / f"v{version}-{kind}", "run"))
+    manifest, steps = load_run(folder)
+    assert manifest.model_dump(mode="json", exclude_unset=True) == json.loads((folder / "manifest.json").read_bytes())
+    assert steps[-1].action == "finish"
+    assert cli("replay", folder, "--no-model", "--json").json["steps"] == len(steps)
+
+
+def test_a_sampled_run_is_identical_across_processes_threads_and_caches(cli, small_data, stock_gguf):
+    job = ("mine", "5-day reversal", "--data", small_data, "--model", stock_gguf, "--temperature", 1, "--max-steps", 2)
+    cold = localagent(*job, "--threads", 1, cache="cache")
+    assert len(list(Path("cache/prompts").iterdir())) == 1
+    assert localagent("replay", cold["run"], "--threads", 2, cache="cache")["identical"]
+    assert localagent(*job, "--threads", 1, "--seed", 1, cache="cache")["steps"] != cold["steps"]
+
+
+def test_a_run_opens_no_socket_and_its_output_is_byte_identical(cli, small_data, default_gguf):
+    job = ("mine", "10日收益率的标准差", "--data", small_data, "--threads", "1")
+    assert subprocess.run([sys.executable, "-c", NO_SOCKETS, *job, "--output", "first.csv"]).returncode == 0
+    cli(*job)
+    assert Path("first.csv").read_bytes() == Path("output.csv").read_bytes()
