@@ -24,8 +24,9 @@ localagent eval "where(industry == '银行', 1 / 市盈率, 0)"
 ```
 
 A formula looks like a Python expression, with Python's precedence, but is never run as code. Its names are the
-data's columns, in any script, and `returns`, short for `pct_change(close, 1)`. Line breaks and full-width punctuation
-are fine. For Qlib's and WorldQuant's notations, see [dialects](dialects.md).
+data's columns, in any script, and `returns`, short for `pct_change(close, 1)`. Chinese names of the standard columns, such
+as `收盘价`, work too, as do line breaks and full-width punctuation.
+For Qlib's and WorldQuant's notations, see [dialects](dialects.md).
 
 ## Rules
 
@@ -54,15 +55,15 @@ are fine. For Qlib's and WorldQuant's notations, see [dialects](dialects.md).
 ## Catalogue
 
 These {count} named factors are ordinary formulas with parameters. `localagent catalogue QUERY` finds one by any of
-its English or Chinese names, and the agent can look them up too. `eval` takes an entry in place of a whole formula:
+its English or Chinese names, and the agent can look them up too. `eval` and `--universe` take them too:
 
 ```sh
 localagent eval rsi
 localagent eval "macd(fast=8, slow=17)"
-localagent eval "乖离率(6)"
+localagent eval "-rank(乖离率(6)) * rank(atr() / close)"
 ```
 
-To use one inside a larger formula, copy the text that `localagent catalogue` prints. In the table, the name of
+Inside a larger formula an entry needs its parentheses, and its numbers go by position. In the table, the name of
 another entry stands for its formula, with the same parameters.
 
 The tests compare the standard indicators with TA-Lib. Three conventions differ from it: recursive averages start

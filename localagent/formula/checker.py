@@ -1,6 +1,7 @@
 """Whether a tree is a formula that can be computed on a given panel."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -17,7 +18,7 @@ from localagent.panel.panel import Panel
 # What other tools call our operators, where spelling alone would suggest the wrong one or none.
 ELSEWHERE = {
     "ts_mean": ("ma", "sma", "avg", "average", "rolling_mean"),
-    "ts_std": ("stddev", "stdev"),
+    "ts_std": ("stddev", "stdev", "std_dev"),
     "ts_corr": ("correlation",),
     "ts_cov": ("covariance",),
     "ts_max": ("hhv", "highest"),
@@ -29,6 +30,7 @@ ELSEWHERE = {
     "wma": ("decay_linear",),
     "log": ("ln",),
     "fill_null": ("fillna",),
+    "neutralize": ("indneutralize", "group_neutralize"),
 }
 TEXT_RULE = "text can only group stocks, or be compared as in sector == 'Energy'"
 
@@ -64,6 +66,8 @@ class Scope:
             return Name(name)
         if name in OPERATORS and not OPERATORS[name].infix:
             raise FormulaError(f"{name} is an operator: write {OPERATORS[name].signature}")
+        if name in ("date", "symbol"):
+            raise FormulaError(f"{name} only labels the bars, and cannot be used in a formula")
         known = (*self.numeric, "returns", *self.text, *self.defined)
         close = nearest(name, known)
         advice = f"did you mean {close}?" if close else f"it has {shorten(', '.join(known), 160, placeholder=' ...')}"
@@ -81,10 +85,13 @@ def operator_named(name: str) -> Operator:
         return OPERATORS[name]
     callable_names = [operator.name for operator in OPERATORS.values() if not operator.infix]
     lower = name.lower()
-    guesses = (lower, f"ts_{lower}", *(ours for ours, theirs in ELSEWHERE.items() if lower in theirs))
+    bare = re.sub("^(ts|cs)_?", "", lower)
+    guesses = (lower, f"ts_{lower}", bare, *(ours for ours, theirs in ELSEWHERE.items() if bare in theirs))
     close = next((guess for guess in guesses if guess in callable_names), None) or nearest(name, callable_names)
     elsewhere = "see `localagent operators`, or `localagent catalogue` for named indicators"
     advice = f"did you mean {OPERATORS[close].signature}?" if close else elsewhere
+    if lower in ("pow", "power"):
+        advice = "write x ** y"
     raise FormulaError(f"there is no operator {name[:60]!r}; {advice}")
 
 

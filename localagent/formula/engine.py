@@ -38,6 +38,7 @@ class Engine:
         if cache_bytes is None:
             cache_bytes = max(MIN_CACHE_BYTES, int(panel.frame.estimated_size()) // 2)
         self.panel = panel
+        self.universe = universe
         self.layout = Layout(panel.frame)
         self.cache = Cache(cache_bytes)
         self._executor = Executor(self.layout)

@@ -15,10 +15,14 @@ def parse(text: str, scope: Scope, dialect: str = "native") -> Node:
     """The formula in our own operators, with defined names expanded."""
     if dialect not in DIALECTS:
         raise FormulaError(f"there is no dialect {dialect!r}; choose from {', '.join(DIALECTS)}")
+    return parse_as(text, DIALECTS[dialect](scope))
+
+
+def parse_as(text: str, notation: Native) -> Node:
     if len(text) > MAX_LENGTH:
         raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
     if not text.strip():
         raise FormulaError("the formula is empty")
-    node = Reader(text, DIALECTS[dialect](scope)).read()
-    check(node, scope)
+    node = Reader(text, notation).read()
+    check(node, notation.scope)
     return node

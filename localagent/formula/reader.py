@@ -21,6 +21,7 @@ ADVICE = {
     **dict.fromkeys(("?", "if"), "write where(c, a, b)"),
     **dict.fromkeys("'\"‘’“”", "the quote is never closed"),
     "=": "compare with ==, and give arguments by position",
+    "in": "write (x == 'a') or (x == 'b')",
     "%": "write 5% as 0.05",
     "[": "an earlier value is delay(x, d)",
     ".": "operators are functions, as in ts_mean(close, 20)",

@@ -4,7 +4,7 @@ import math
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -12,7 +12,9 @@ from functools import cache
 from importlib.resources import files
 
 from localagent.formula.checker import FormulaError, Scope
+from localagent.formula.dialects.native import Native, worked_out
 from localagent.formula.operators import OPERATORS
+from localagent.formula.parser import parse_as
 from localagent.formula.printer import to_text
 from localagent.formula.template import Template
 from localagent.formula.tree import Node, Number
@@ -105,23 +107,47 @@ def lookup(query: str, scope: Scope, limit: int = 3) -> list[Entry]:
 
 
 def expand_entry(text: str, scope: Scope) -> str:
-    """The formula that `rsi`, `RSI(6)` or `rsi(d=6)` stands for. Any other text comes back as it is."""
-    call = re.fullmatch(r"(\w+) *(?:\(([^()]*)\))?", unicodedata.normalize("NFKC", text).strip())
-    if not call or (call[2] is None and call[1] in scope):
-        return text
-    if call[1].lower() in OPERATORS and not re.fullmatch(r" *(d *=)?[ \d.]*", call[2] or ""):
-        return text  # ema(20) is the entry, and ema(close, 20) the operator.
-    name = call[1].casefold()
-    entry = ENTRIES.get(name) or next((e for e in CATALOGUE if name in map(str.casefold, e.names)), None)
-    return to_text(entry.tree(scope, _parameters(entry, call[2] or ""))) if entry else text
+    """A formula with its entries written out: `-rank(rsi(6))`, or for a lone entry also `rsi` or `rsi(d=6)`."""
+    lone = re.fullmatch(r"(\w+) *(?:\(([^()]*=[^()]*)\))?", unicodedata.normalize("NFKC", text).strip())
+    entry = _entry_called(lone[1]) if lone and (lone[2] or lone[1] not in scope) else None
+    if not (lone and entry):
+        return to_text(parse_as(text, _WithEntries(scope)))
+    given = [argument.rpartition("=") for argument in (lone[2] or "").split(",") if argument.strip()]
+    return to_text(entry.tree(scope, _parameters(entry, [(name.strip(), value) for name, _, value in given])))
 
 
-def _parameters(entry: Entry, arguments: str) -> dict[str, float]:
-    """Numbers given by position or by name."""
-    given = [argument.rpartition("=") for argument in arguments.split(",") if argument.strip()]
+class _WithEntries(Native):
+    def name(self, name: str) -> Node:
+        try:
+            return super().name(name)
+        except FormulaError as error:
+            # Never taken for the entry: it may be a column that was meant to be joined.
+            advice = f"; the catalogue's entry is written {name}()" if _entry_called(name) else ""
+            raise FormulaError(error.cause + advice) from None
+
+    def function(self, name: str, *arguments: Node) -> Node:
+        entry, numbers = _entry_called(name), [worked_out(argument) for argument in arguments]
+        # ema(20) is the entry, and ema(close, 20) the operator.
+        operands = len(numbers) > 1 or not all(isinstance(number, Number) for number in numbers)
+        if entry is None or (name.lower() in OPERATORS and operands):
+            return super().function(name, *arguments)
+        return entry.tree(self.scope, _parameters(entry, [("", to_text(number)) for number in numbers]))
+
+
+def _entry_called(name: str) -> Entry | None:
+    return _spellings().get(name.casefold())
+
+
+@cache
+def _spellings() -> dict[str, Entry]:
+    return {name.casefold(): entry for entry in reversed(CATALOGUE) for name in entry.names} | ENTRIES
+
+
+def _parameters(entry: Entry, given: Sequence[tuple[str, str]]) -> dict[str, float]:
+    """From each argument's name, which is empty if it goes by position, and its text."""
     places = list(entry.defaults)
     with suppress(ValueError, IndexError):
-        parameters = {name.strip() or places[place]: float(value) for place, (name, _, value) in enumerate(given)}
+        parameters = {name or places[place]: float(value) for place, (name, value) in enumerate(given)}
         if len(parameters) == len(given) and all(map(math.isfinite, parameters.values())):
             return parameters
     raise FormulaError(f"write it as {entry.signature}: a catalogue entry takes only its own numbers, once each")

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from localagent.formula.tree import Node
-from localagent.scoring.cautions import missing_scores, mixed_bases, new_listings
+from localagent.scoring.cautions import absent_labels, missing_scores, mixed_bases, new_listings
 from localagent.scoring.controls import apply_controls, style_correlations
 from localagent.scoring.left_out import LeftOut, sift_bars
 from localagent.scoring.market import on_entry_day
@@ -109,6 +109,7 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
         left_out=left_out,
         warnings=(
             *missing_scores(scorer, metrics, left_out),
+            *absent_labels(engine.panel, node, engine.universe),
             *mixed_bases(node, engine.panel),
             *new_listings(scorer, values, scored, buckets, rank_ic, ic),
         ),

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from localagent.formula.checker import nearest
 from localagent.formula.kernels.floats import Mask
-from localagent.formula.tree import Call, Name, Node, walk
+from localagent.formula.tree import Call, Name, Node, Text, walk
 from localagent.panel.panel import Panel
 from localagent.scoring.left_out import LeftOut
 from localagent.scoring.quantiles import Buckets, QuantileReturns
@@ -45,6 +46,18 @@ def _why_no_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> str:
     if not left_out.date_skipped:
         return f"no value has a forward return, which takes {scorer.delay + scorer.horizon} more dates and an entry"
     return f"on no date do both the factor and the forward return vary across {MIN_STOCKS} or more stocks"
+
+
+def absent_labels(panel: Panel, *formulas: Node | None) -> Iterator[str]:
+    """A misspelt label is silent otherwise: `industry != 'Bank'` holds for every bank."""
+    for node in dict.fromkeys(node for formula in formulas if formula for node in walk(formula)):
+        match node:
+            case Call(_, (Name(column), Text(label)) | (Text(label), Name(column))):
+                labels = panel.frame[column].drop_nulls().unique().sort().to_list()
+                if label not in labels:
+                    close = nearest(label, labels)
+                    advice = f"did you mean {close!r}?" if close else f"its values include {str(labels[:5])[1:-1]}."
+                    yield f"No bar's {column} is {label!r}; {advice}"
 
 
 def mixed_bases(node: Node, panel: Panel) -> Iterator[str]:

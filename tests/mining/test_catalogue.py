@@ -84,7 +84,19 @@ def test_expands_an_entry(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["close", "beta", "ema(close, 5)", "ema(close)", "rank(close)", "age()", "rsi + 1", ""]
+    ("text", "expanded"),
+    [
+        ("-rank(乖离率(2 * 3))", "-rank(100 * (close / ts_mean(close, 6) - 1))"),
+        ("1 / BIAS()", "1 / (100 * (close / ts_mean(close, 20) - 1))"),
+        ("ema(5) - ema(open, 5)", "ema(close, 5) - ema(open, 5)"),
+    ],
+)
+def test_expands_entries_inside_a_formula(text, expanded):
+    assert expand_entry(text, PLAIN) == expanded
+
+
+@pytest.mark.parametrize(
+    "text", ["close", "beta", "ema(close, 5)", "ema(1, 5)", "rank(beta)", "rank(close > 1)", "age()"]
 )
 def test_leaves_columns_and_formulas_alone(text):
     assert expand_entry(text, Scope(("close", "beta"))) == text
@@ -98,6 +110,9 @@ def test_leaves_columns_and_formulas_alone(text):
         ("rsi(6, 7)", "only its own numbers"),
         ("bollinger_upper(k=nan)", "only its own numbers"),
         ("rsi(n=6)", "no parameter 'n'"),
+        ("ema(close)", "takes 2 arguments"),
+        ("1 + rsi(0)", "at character 5.*from 1 to"),
+        ("rank(rsi)", r"no column 'rsi'.*written rsi\(\)"),
         ("size", "no column 'cap'"),
     ],
 )

@@ -158,6 +158,15 @@ def test_amount_mixed_with_adjusted_prices(formula, mixes):
     assert "mixes amount" not in str(analysed(formula, replace(panel, amount_matches_prices=True)).warnings)
 
 
+def test_a_label_that_never_occurs_is_pointed_out():
+    assert "No bar's sector is 'A'; did you mean 'a'?" in analysed("noise * (sector == 'A')", PANEL).warnings
+    assert (
+        "No bar's board is 'z'; its values include 'x', 'y'."
+        in analysed("noise", PANEL, universe="'z' != board").warnings
+    )
+    assert "No bar's" not in str(analysed("noise * (sector == 'a')", PANEL, universe="board != 'x'").warnings)
+
+
 def test_soaring_new_listings_are_pointed_out():
     age = pl.int_range(pl.len()).over("symbol")
     frame = PANEL.frame.with_columns(pl.col("date").min().over("symbol").alias("listed"))

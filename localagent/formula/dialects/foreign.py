@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from localagent.formula.checker import FormulaError, nearest
 from localagent.formula.dialects.native import Native
+from localagent.formula.operators import OPERATORS
 from localagent.formula.template import Template
 from localagent.formula.tree import Node
 
@@ -19,6 +20,8 @@ class Foreign(Native):
             known = {signature.partition("(")[0]: signature for signature in self.translations}
             close = nearest(name, known)
             advice = f"did you mean {known[close]}?" if close else "`localagent operators --dialect` lists them"
+            if name in OPERATORS and name != (close or "").lower():
+                advice = f"{OPERATORS[name].signature} is in our own notation, which needs no --dialect"
             raise FormulaError(f"this dialect has no function {name[:60]!r}; {advice}")
         for signature in signatures:
             parameters = signature.removeprefix(f"{name}(").removesuffix(")").split(", ")

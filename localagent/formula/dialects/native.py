@@ -8,6 +8,7 @@ from localagent.formula.checker import FormulaError, Scope, check_call, check_si
 from localagent.formula.printer import BINDINGS, Binding
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Node, Number
+from localagent.panel.aliases import STANDARD, roles_of
 
 ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -31,6 +32,9 @@ class Native:
     def name(self, name: str) -> Node:
         if name.startswith("$"):
             raise FormulaError(f"{name[:60]} is Qlib's notation: drop the $, or use --dialect qlib")
+        if not (name.isascii() or name in self.scope or name in self.scope.defined):
+            # Reading a file renames its 收盘价 to close, and its owner may still call it that.
+            name = next((role for role in roles_of(name) if role in STANDARD), name)
         return self.scope.resolve(name)
 
     def function(self, name: str, *arguments: Node) -> Node:

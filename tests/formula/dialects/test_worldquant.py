@@ -49,6 +49,7 @@ def test_uses_what_a_plain_panel_has():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
+        ("ts_mean(close, 5)", "needs no --dialect"),
         ("close - vwap", "no column 'vwap'"),
         ("returns * cap", "no column 'cap'"),
         ("IndNeutralize(close, IndClass.sector)", "no column 'sector'"),
