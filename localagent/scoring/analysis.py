@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
+from localagent.formula.kernels.floats import Floats
 from localagent.formula.tree import Node
 from localagent.scoring.cautions import absent_labels, missing_scores, mixed_bases, new_listings
 from localagent.scoring.controls import apply_controls, style_correlations
@@ -14,7 +15,6 @@ from localagent.scoring.left_out import LeftOut, sift_bars
 from localagent.scoring.market import on_entry_day
 from localagent.scoring.portfolios import Portfolios, Rebalance, backtest
 from localagent.scoring.quantiles import Quantile, QuantileReturns, assign_quantiles
-from localagent.scoring.ranks import Matrix
 from localagent.scoring.scorer import MIN_STOCKS, Metrics, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
@@ -39,7 +39,7 @@ class Score(BaseModel, frozen=True):
     dates: int
 
     @classmethod
-    def of(cls, daily: Matrix, horizon: int) -> "Score":
+    def of(cls, daily: Floats, horizon: int) -> "Score":
         test = newey_west(daily, horizon)
         return cls(mean=mean_of(daily), t=test.t if test else None, dates=int(np.count_nonzero(~np.isnan(daily))))
 
@@ -118,7 +118,7 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
     )
 
 
-def _decay(scorer: Scorer, factor: Matrix, rank_ic: Matrix) -> dict[int, Score]:
+def _decay(scorer: Scorer, factor: Floats, rank_ic: Floats) -> dict[int, Score]:
     # The roles are swapped: the factor is ranked once, and each horizon's returns are scored against it.
     ranked = Sections(np.arange(factor.size, dtype=np.int32).reshape(factor.shape), [factor], MIN_STOCKS)
     daily = {scorer.horizon: rank_ic}
@@ -127,6 +127,6 @@ def _decay(scorer: Scorer, factor: Matrix, rank_ic: Matrix) -> dict[int, Score]:
     return {days: Score.of(daily[days], days) for days in sorted(daily)}
 
 
-def _by_date(calendar: pl.Series, daily: Matrix) -> dict[date, float]:
+def _by_date(calendar: pl.Series, daily: Floats) -> dict[date, float]:
     scored = ~np.isnan(daily)
     return dict(zip(calendar.filter(scored).to_list(), daily[scored].tolist(), strict=True))

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from localagent.formula.checker import nearest
-from localagent.formula.kernels.floats import Mask
+from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.kernels.ranking import count_rows
 from localagent.formula.tree import Call, Name, Node, Text, walk
 from localagent.panel.panel import Panel
 from localagent.scoring.left_out import LeftOut
 from localagent.scoring.quantiles import Buckets, QuantileReturns
-from localagent.scoring.ranks import Matrix, count_rows
 from localagent.scoring.scorer import MIN_STOCKS, MIN_STOCKS_FOR_RESIDUAL, Metrics, Scorer, mean_of
 from localagent.scoring.significance import newey_west
 
@@ -82,7 +82,7 @@ def _uses_price_level(node: Node) -> bool:
 
 
 def new_listings(
-    scorer: Scorer, values: Matrix, scored: Mask, buckets: Buckets, rank_ic: Matrix, ic: Matrix
+    scorer: Scorer, values: Floats, scored: Mask, buckets: Buckets, rank_ic: Floats, ic: Floats
 ) -> Iterator[str]:
     """Score again without the first bars of stocks that appear after the panel's first date.
 

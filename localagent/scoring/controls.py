@@ -8,10 +8,10 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
+from localagent.formula.kernels.floats import Floats
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
-from localagent.scoring.ranks import Matrix
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
 from localagent.scoring.sections import partial_correlation, rank_dates
 
@@ -27,7 +27,7 @@ def parse_controls(controls: Sequence[str], panel: Panel) -> dict[str, Node | No
     return parsed
 
 
-def style_correlations(scorer: Scorer, moments: Matrix) -> dict[str, float | None]:
+def style_correlations(scorer: Scorer, moments: Floats) -> dict[str, float | None]:
     """The mean daily rank correlation with each style, from the factor's moments against the label and styles."""
     return {
         style: mean_of(partial_correlation(moments[:, [0, place]][:, :, [0, place]]))
@@ -35,7 +35,7 @@ def style_correlations(scorer: Scorer, moments: Matrix) -> dict[str, float | Non
     }
 
 
-def apply_controls(scorer: Scorer, factor: Matrix, controls: Sequence[str]) -> tuple[dict[str, float | None], Matrix]:
+def apply_controls(scorer: Scorer, factor: Floats, controls: Sequence[str]) -> tuple[dict[str, float | None], Floats]:
     """The factor's correlation with each control, and its daily rank IC beyond them and the styles together."""
     parsed = parse_controls(controls, scorer.engine.panel)
     texts = [name for name, node in parsed.items() if node is None]
@@ -50,7 +50,7 @@ def apply_controls(scorer: Scorer, factor: Matrix, controls: Sequence[str]) -> t
     return correlations, partial_correlation(_moments(variables, _groups(scorer, texts))[0])
 
 
-def _groups(scorer: Scorer, columns: Sequence[str]) -> Matrix:
+def _groups(scorer: Scorer, columns: Sequence[str]) -> Floats:
     """A number for each combination of the text columns' values; NaN where one is missing."""
     if not columns:
         return np.zeros(scorer.engine.layout.shape)
@@ -58,7 +58,7 @@ def _groups(scorer: Scorer, columns: Sequence[str]) -> Matrix:
     return scorer.engine.layout.to_matrix(scorer.engine.panel.frame.select(code.cast(pl.Float64)).to_series())
 
 
-def _correlation_ratio(factor: Matrix, groups: Matrix) -> float | None:
+def _correlation_ratio(factor: Floats, groups: Floats) -> float | None:
     """The root of the share of the ranks' variance that the groups explain, beyond what as many random ones would."""
     within, freedom_within = _moments([factor], groups)
     total, freedom = _moments([factor], groups * 0)
@@ -67,7 +67,7 @@ def _correlation_ratio(factor: Matrix, groups: Matrix) -> float | None:
     return None if explained is None else math.sqrt(max(explained, 0))
 
 
-def _moments(variables: Sequence[Matrix], groups: Matrix) -> tuple[Matrix, Matrix]:
+def _moments(variables: Sequence[Floats], groups: Floats) -> tuple[Floats, Floats]:
     """Each date's sums of products of the variables' ranks about their groups' means, and its degrees of freedom."""
     valid = ~np.isnan(groups)
     for variable in variables:

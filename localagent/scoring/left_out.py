@@ -3,9 +3,8 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
-from localagent.formula.kernels.floats import Mask
+from localagent.formula.kernels.floats import Floats, Mask
 from localagent.scoring.market import on_entry_day
-from localagent.scoring.ranks import Matrix
 from localagent.scoring.scorer import Scorer
 
 
@@ -24,7 +23,7 @@ class LeftOut(BaseModel, frozen=True):
         return [(str(LeftOut.model_fields[name].description), bars) for name, bars in self if bars]
 
 
-def sift_bars(scorer: Scorer, factor: Matrix, daily_rank_ic: Matrix) -> tuple[Mask, LeftOut]:
+def sift_bars(scorer: Scorer, factor: Floats, daily_rank_ic: Floats) -> tuple[Mask, LeftOut]:
     """The bars that were scored, and why the others were not."""
     market, dates = scorer.market, len(factor)
     tests = {

@@ -7,8 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from localagent.formula.engine import Engine
-from localagent.formula.kernels.floats import Mask, rounded
-from localagent.scoring.ranks import Matrix
+from localagent.formula.kernels.floats import Floats, Mask, rounded
 
 LIMIT_MOVE = 0.045
 
@@ -26,7 +25,7 @@ class Market:
         return np.append(numbers, np.int32(-1))[self._layout.rows]
 
     @cached_property
-    def close(self) -> Matrix:
+    def close(self) -> Floats:
         return self._layout.to_matrix(self._frame["close"])
 
     @cached_property
@@ -50,17 +49,17 @@ class Market:
         return (self.close > 0) & ~self.locked
 
     @cached_property
-    def exit_price(self) -> Matrix:
+    def exit_price(self) -> Floats:
         """The close; for a halted stock its next close, or its last if it never trades again."""
         if not np.isnan(self.close).any():
             return self.close
         # Rows ascend within a stock, and a missing bar has the highest number of all.
         following = np.minimum.accumulate(self._layout.rows[::-1])[::-1]
         np.minimum(following, self._layout.starts + self._layout.lengths - 1, out=following)
-        price: Matrix = self._frame["close"].to_numpy()[following]
+        price: Floats = self._frame["close"].to_numpy()[following]
         return price
 
-    def forward_returns(self, horizon: int, delay: int) -> Matrix:
+    def forward_returns(self, horizon: int, delay: int) -> Floats:
         """By signal date; NaN where nobody could enter, or the exit lies past the calendar's end."""
         returns = np.full(self._layout.shape, np.nan)
         known = returns[: max(len(returns) - delay - horizon, 0)]

@@ -9,10 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from localagent.formula.kernels.floats import Mask
+from localagent.formula.kernels.floats import Floats, Mask
 from localagent.scoring.market import Market, on_entry_day
 from localagent.scoring.quantiles import Buckets
-from localagent.scoring.ranks import Matrix
 
 Rebalance = Literal["daily", "weekly", "monthly"]
 PERIODS = {"daily": "1d", "weekly": "1w", "monthly": "1mo"}
@@ -45,17 +44,17 @@ class Portfolios(BaseModel, frozen=True):
 class Leg:
     """One equal-weighted basket: its daily returns, and the share of its value bought or sold at each entry."""
 
-    def __init__(self, members: Mask, prices: Matrix, entries: NDArray[np.intp]) -> None:
+    def __init__(self, members: Mask, prices: Floats, entries: NDArray[np.intp]) -> None:
         """`prices` start on the first entry, and `entries` count from there."""
         weights = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
         shares = np.divide(weights, prices[entries], out=np.zeros_like(weights), where=members)
         held = np.repeat(shares, np.diff(entries, append=len(prices) - 1), axis=0)
         before, after = np.einsum("ds,ds->d", held, prices[:-1]), np.einsum("ds,ds->d", held, prices[1:])
-        self.returns: Matrix = np.divide(after, before, out=np.ones_like(after), where=before > 0) - 1
+        self.returns: Floats = np.divide(after, before, out=np.ones_like(after), where=before > 0) - 1
 
         worth = np.where(after > 0, after, 1)[entries[1:] - 1, None]
         weights[1:] -= shares[:-1] * prices[entries[1:]] / worth
-        self.traded: Matrix = np.abs(weights).sum(axis=1)
+        self.traded: Floats = np.abs(weights).sum(axis=1)
 
 
 def backtest(
@@ -80,7 +79,7 @@ def backtest(
     top, bottom, everyone = (Leg(mask, prices, entries) for mask in (chosen == chosen.max(), chosen == 1, universe))
     dates_a_year = (len(calendar) - 1) * 365.25 / (calendar[-1] - calendar[0]).days
 
-    def portfolio(returns: Matrix, *legs: Leg) -> Portfolio:
+    def portfolio(returns: Floats, *legs: Leg) -> Portfolio:
         traded = np.array([leg.traded for leg in legs])
         net = returns.copy()
         net[entries] -= traded.sum(axis=0) * cost_bps / 10_000
@@ -98,7 +97,7 @@ def backtest(
     )
 
 
-def performance(returns: Matrix, dates_a_year: float) -> Performance:
+def performance(returns: Floats, dates_a_year: float) -> Performance:
     # Bad ticks can compound past the largest float. A portfolio that has lost everything stays at nothing.
     with np.errstate(all="ignore"):
         curve = np.concatenate([[1.0], np.maximum(1 + returns, 0).cumprod()])

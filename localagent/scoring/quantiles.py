@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from localagent.formula.kernels.floats import Mask
-from localagent.scoring.ranks import Matrix
+from localagent.formula.kernels.floats import Floats, Mask
 from localagent.scoring.scorer import MIN_STOCKS, mean_of
 from localagent.scoring.sections import rank_dates
 
@@ -22,7 +21,7 @@ class Quantile(BaseModel, frozen=True):
     """Over the mean of all the stocks scored that day."""
 
 
-def assign_quantiles(factor: Matrix, valid: Mask, count: int) -> Buckets:
+def assign_quantiles(factor: Floats, valid: Mask, count: int) -> Buckets:
     """1 to `count`, or 0 for a cell that is not valid or a date that cannot be scored.
 
     Ties go by their average rank, so they stay together. A date's lowest value is always in the first quantile and
@@ -39,7 +38,7 @@ def assign_quantiles(factor: Matrix, valid: Mask, count: int) -> Buckets:
 
 
 class QuantileReturns:
-    def __init__(self, buckets: Buckets, forward: Matrix, count: int) -> None:
+    def __init__(self, buckets: Buckets, forward: Floats, count: int) -> None:
         dates = len(buckets)
         cells = (buckets * ~np.isnan(forward) + (count + 1) * np.arange(dates)[:, None]).ravel()
         self._stocks, self._totals = (
@@ -51,9 +50,9 @@ class QuantileReturns:
             self._everyone = self._totals.sum(axis=0) / self._stocks.sum(axis=0)
 
     @property
-    def daily_spread(self) -> Matrix:
+    def daily_spread(self) -> Floats:
         """The top quantile's forward return less the bottom one's."""
-        spread: Matrix = self._daily[-1] - self._daily[0]
+        spread: Floats = self._daily[-1] - self._daily[0]
         return spread
 
     def table(self) -> tuple[Quantile, ...]:

@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import rounded
+from localagent.formula.kernels.floats import Floats, rounded
+from localagent.formula.kernels.ranking import count_rows
 from localagent.formula.tree import Call, Name, Node, Number
 from localagent.scoring.market import Market
-from localagent.scoring.ranks import Matrix, count_rows
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
 
@@ -51,10 +51,10 @@ class Scorer:
         self.delay = delay
         self.market = Market(engine)
 
-    def rank_ic(self, values: pl.Series | Matrix) -> float | None:
+    def rank_ic(self, values: pl.Series | Floats) -> float | None:
         return mean_of(self.daily(values, "rank_ic"))
 
-    def daily(self, values: pl.Series | Matrix, objective: Objective = "rank_ic") -> Matrix:
+    def daily(self, values: pl.Series | Floats, objective: Objective = "rank_ic") -> Floats:
         """One score for each calendar date, NaN where the date is skipped. `Engine.array` saves a copy."""
         column = values.to_numpy() if isinstance(values, pl.Series) else values
         if objective == "ic":
@@ -63,7 +63,7 @@ class Scorer:
             return partial_correlation(self._label.moments(column))
         return self.residual(self.label_and_styles.moments(column))
 
-    def residual(self, moments: Matrix) -> Matrix:
+    def residual(self, moments: Floats) -> Floats:
         """The daily residual rank IC from moments against the label and styles. It takes all three styles."""
         return partial_correlation(moments) if "liquidity" in self.styles else np.full(len(moments), np.nan)
 
@@ -71,7 +71,7 @@ class Scorer:
         column = values.to_numpy()
         return self.summarise(column, *(self.daily(column, name) for name in get_args(Objective)))
 
-    def summarise(self, column: Matrix, rank_ic: Matrix, ic: Matrix, residual: Matrix) -> Metrics:
+    def summarise(self, column: Floats, rank_ic: Floats, ic: Floats, residual: Floats) -> Metrics:
         """`metrics`, for a caller that has the daily scores already."""
         scored = rank_ic[~np.isnan(rank_ic)]
         spread = float(scored.std(ddof=1)) if len(scored) > 1 else 0.0
@@ -88,16 +88,16 @@ class Scorer:
             dates=len(scored),
         )
 
-    def t_statistic(self, daily: Matrix) -> float | None:
+    def t_statistic(self, daily: Floats) -> float | None:
         test = newey_west(daily, self.horizon)
         return test.t if test else None
 
     @cached_property
-    def forward_returns(self) -> Matrix:
+    def forward_returns(self) -> Floats:
         return self.market.forward_returns(self.horizon, self.delay)
 
     @cached_property
-    def styles(self) -> dict[str, Matrix]:
+    def styles(self) -> dict[str, Floats]:
         """Without liquidity where the panel has neither `amount` nor `volume`."""
         columns, month = self.engine.panel.numeric_columns, Number(20.0)
         traded: Node = Name("amount") if "amount" in columns else Call("*", (Name("close"), Name("volume")))
@@ -110,7 +110,7 @@ class Scorer:
             del formulas["liquidity"]
         return {name: self.matrix(formula) for name, formula in formulas.items()}
 
-    def matrix(self, node: Node) -> Matrix:
+    def matrix(self, node: Node) -> Floats:
         return self.engine.layout.to_matrix(self.engine.array(node))
 
     @cached_property
@@ -121,7 +121,7 @@ class Scorer:
     def _label(self) -> Sections:
         return Sections(self.market.rows, [self.forward_returns], MIN_STOCKS)
 
-    def _pearson(self, column: Matrix) -> Matrix:
+    def _pearson(self, column: Floats) -> Floats:
         rows, forward = self.market.rows, self.forward_returns
         moments = np.zeros((len(rows), 2, 2))
 
@@ -144,6 +144,6 @@ class Scorer:
         return partial_correlation(moments)
 
 
-def mean_of(daily: Matrix) -> float | None:
+def mean_of(daily: Floats) -> float | None:
     scored = daily[~np.isnan(daily)]
     return float(scored.mean()) if len(scored) else None

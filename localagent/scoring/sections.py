@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import Mask
-from localagent.scoring.ranks import Matrix, Ranks, centred_ranks, count_rows, ranks_within
+from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.kernels.ranking import Ranks, centred_ranks, count_rows, ranks_within
 
 NARROWED_BYTES = 128 << 20
 NOTHING_LEFT = 1e-11
@@ -18,14 +18,14 @@ NOTHING_LEFT = 1e-11
 class Block:
     """A run of dates small enough to stay in the processor's cache."""
 
-    def __init__(self, rows: NDArray[np.int32], variables: Sequence[Matrix], complete: Mask, remembered: int) -> None:
+    def __init__(self, rows: NDArray[np.int32], variables: Sequence[Floats], complete: Mask, remembered: int) -> None:
         (stocks,) = np.nonzero(complete.any(axis=0))
         self._rows, self._complete = rows.take(stocks, axis=1), complete.take(stocks, axis=1)
         ranks = np.stack([centred_ranks(variable.take(stocks, axis=1), self._complete) for variable in variables])
         # Factors that look equally far back lack the same cells, so a search asks for the same few again and again.
         self._narrowed = lru_cache(remembered)(partial(_narrow, ranks, self._complete))
 
-    def measure(self, column: Matrix, min_stocks: int, moments: Matrix) -> None:
+    def measure(self, column: Floats, min_stocks: int, moments: Floats) -> None:
         values = column.take(self._rows, mode="wrap")
         valid = self._complete & ~np.isnan(values)
         factor = centred_ranks(values, valid).astype(np.float64)
@@ -36,7 +36,7 @@ class Block:
         moments[count_rows(valid) < min_stocks] = 0
 
 
-def _narrow(ranks: Ranks, complete: Mask, packed: bytes) -> tuple[NDArray[np.signedinteger], Matrix]:
+def _narrow(ranks: Ranks, complete: Mask, packed: bytes) -> tuple[NDArray[np.signedinteger], Floats]:
     """The variables' ranks among the cells that a factor has, and their sums of products."""
     valid = np.unpackbits(np.frombuffer(packed, np.uint8), count=complete.size).view(np.bool_).reshape(complete.shape)
     narrowed = ranks_within(ranks, complete, valid)
@@ -45,7 +45,7 @@ def _narrow(ranks: Ranks, complete: Mask, packed: bytes) -> tuple[NDArray[np.sig
 
 
 class Sections:
-    def __init__(self, rows: NDArray[np.int32], variables: Sequence[Matrix], min_stocks: int) -> None:
+    def __init__(self, rows: NDArray[np.int32], variables: Sequence[Floats], min_stocks: int) -> None:
         """`rows` holds the panel's row, or -1, for each date and stock; `variables` have the same shape."""
         self._shape = (len(rows), len(variables) + 1, len(variables) + 1)
         self._min_stocks = min_stocks
@@ -62,7 +62,7 @@ class Sections:
 
         for_each(prepare, self._runs)
 
-    def moments(self, column: Matrix) -> Matrix:
+    def moments(self, column: Floats) -> Floats:
         """For each date, the sums of products of the centred ranks of the factor (first) and the variables.
 
         Ranks are among the stocks that have every value. A date with too few has zeros.
@@ -77,7 +77,7 @@ class Sections:
         return moments
 
 
-def partial_correlation(moments: Matrix) -> Matrix:
+def partial_correlation(moments: Floats) -> Floats:
     """Each date's correlation of the first two variables, once the rest are regressed out of both."""
     floor = NOTHING_LEFT * np.diagonal(moments, axis1=1, axis2=2)
     with np.errstate(all="ignore"):
@@ -90,7 +90,7 @@ def partial_correlation(moments: Matrix) -> Matrix:
     return np.where(left, correlation.clip(-1, 1), np.nan)
 
 
-def rank_dates(values: Matrix, valid: Mask) -> Ranks:
+def rank_dates(values: Floats, valid: Mask) -> Ranks:
     """`centred_ranks` for a matrix of any size."""
     ranks = np.empty(valid.shape, np.int32)
 

@@ -11,9 +11,9 @@ from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.kernels import blocks
+from localagent.formula.kernels.ranking import centred_ranks, ranks_within
 from localagent.formula.parser import parse
 from localagent.panel.panel import Panel
-from localagent.scoring.ranks import centred_ranks, ranks_within
 from localagent.scoring.scorer import Metrics, Scorer
 from tests.scoring import reference
 from tests.scoring.markets import rough_market

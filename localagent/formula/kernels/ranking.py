@@ -1,47 +1,85 @@
-"""Ranks along the rows of a matrix, from one plain sort of keys that hold both the value and its column."""
+"""Ranks along the rows of one block, as whole numbers: twice the average rank, less its mean.
+
+Sums of their products are exact in any order.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from localagent.errors import InputError
-from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import SPARE, Floats, missing_with, ordered_keys
+from localagent.formula.kernels.floats import MISSING_KEY, SPARE, SPARE_BITS, Floats, Mask, ordered_keys
+
+Ranks = NDArray[np.int32]
 
 
-def rank_rows(matrix: Floats) -> Floats:
-    """Average ranks within each row, from 1. NaN stays NaN, and values equal to 36 bits tie."""
-    ranks = np.empty(matrix.shape)
-
-    def work(rows: slice) -> None:
-        ranks[rows] = rank_block(matrix[rows])
-
-    for_each(work, blocks_of(*matrix.shape))
+def average_ranks(x: Floats) -> Floats:
+    """The usual ranks, from 1. NaN stays NaN."""
+    missing = np.isnan(x)
+    valid = ~missing
+    ranks: Floats = (centred_ranks(x, valid) + (count_rows(valid)[:, None] + 1)) * 0.5
+    np.copyto(ranks, np.nan, where=missing)
     return ranks
 
 
-def rank_block(block: Floats) -> Floats:
-    """`rank_rows` for a few rows, on the calling thread."""
-    height, width = block.shape
-    if width > SPARE + 1:
+def centred_ranks(values: Floats, valid: Mask) -> Ranks:
+    """Rank each row among its valid cells; the others get 0. Values equal to 36 bits tie."""
+    if values.size > SPARE + 1:
         raise InputError(f"At most {SPARE + 1:,} stocks can be ranked on one date.")
-    if not block.size:
-        return np.empty(block.shape)
-    block = np.ascontiguousarray(block, dtype=np.float64)
-    row_starts = np.arange(height)[:, None] * width
-    keys = ordered_keys(block)
-    keys |= np.arange(width)
+    keys = ordered_keys(np.ascontiguousarray(values))
+    np.copyto(keys, MISSING_KEY, where=~valid)
+    # Each cell's address rides in the bits that rounding freed, since a sort is several times faster than an argsort.
+    bits = keys.reshape(-1)
+    bits |= np.arange(bits.size)
     keys.sort(axis=1)
-    cells = keys & SPARE
-    keys ^= cells
-    cells += row_starts
+    cells = bits & SPARE
+    bits >>= SPARE_BITS
 
-    # Each run of equal keys gets the middle of the places that it takes.
-    keys = keys.ravel()
-    starts_run = np.ones(block.size + 1, dtype=bool)
-    np.not_equal(keys[1:], keys[:-1], out=starts_run[1:-1])
-    starts_run[::width] = True
-    bounds = np.flatnonzero(starts_run)
-    starts_run[0] = False
-    doubled = np.empty(block.shape, dtype=np.int64)
-    doubled.ravel()[cells.ravel()] = (bounds[:-1] + bounds[1:]).take(starts_run[:-1].cumsum(), mode="clip")
-    doubled -= 2 * row_starts - 1
-    return missing_with(np.multiply(doubled, 0.5, dtype=np.float64), block)
+    doubled = np.arange(0, 2 * bits.size, 2, dtype=np.int32)
+    follows_tie = np.zeros(bits.size + 1, np.bool_)
+    np.equal(bits[1:], bits[:-1], out=follows_tie[1:-1])
+    follows_tie[:: values.shape[1]] = False
+    first, last = np.flatnonzero(follows_tie[1:] != follows_tie[:-1]).reshape(-1, 2).T
+    doubled[follows_tie[1:] | follows_tie[:-1]] = np.repeat(first + last, last - first + 1)
+
+    ranks = np.empty(values.shape, np.int32)
+    ranks.reshape(-1)[cells] = doubled
+    ranks -= _centres(count_rows(valid), values.shape[1])
+    ranks *= valid
+    return ranks
+
+
+def ranks_within(ranks: Ranks, among: Mask, kept: Mask) -> Ranks:
+    """Narrow a stack of `centred_ranks` from the cells `among` to those `kept`, without sorting them again.
+
+    A value drops by 2 for each removed value below it, and by 1 for each that it tied with.
+    """
+    removed = np.flatnonzero(among ^ kept)
+    if not len(removed):
+        return ranks
+    before, after = count_rows(among), count_rows(kept)
+    centres = _centres(before, kept.shape[1])
+    lost = before - after
+    recentre = (2 * lost.cumsum(dtype=np.int32) - lost)[:, None]
+    drops = np.arange(2 * len(removed) + 1, dtype=np.int32)
+
+    narrowed = np.empty_like(ranks)
+    for old, new in zip(ranks, narrowed, strict=True):
+        places = (old + centres) >> 1
+        gone = places.take(removed)
+        steps = np.concatenate([[0], gone, gone + 1, [kept.size]], dtype=np.int32)
+        steps.sort()
+        np.subtract(old, np.repeat(drops, np.diff(steps)).take(places, mode="wrap"), out=new)
+    narrowed += recentre
+    narrowed *= kept
+    return narrowed
+
+
+def count_rows(mask: Mask) -> NDArray[np.int32]:
+    """`mask.sum(axis=1)`, several times faster."""
+    counts: NDArray[np.int32] = np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.int32)
+    return counts
+
+
+def _centres(counts: Ranks, width: int) -> Ranks:
+    """Twice the flat position of the middle of each row's valid cells, once sorted."""
+    return (2 * width * np.arange(len(counts), dtype=np.int32) + counts - 1)[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats, Integers, finite, rounded
-from localagent.formula.kernels.ranking import rank_block
+from localagent.formula.kernels.ranking import average_ranks, count_rows
 
 LANE = 32
 """Rows are padded to a multiple of this and summed lane by lane, so that no sum depends on a row's padding."""
@@ -17,8 +17,7 @@ MAX_DUMMIES = 200
 
 
 def count(x: Floats) -> Floats:
-    present: Floats = x.shape[1] - np.isnan(x).sum(axis=1, keepdims=True, dtype=np.int32).astype(np.float64)
-    return present
+    return count_rows(~np.isnan(x))[:, None].astype(np.float64)
 
 
 def total(x: Floats) -> Floats:
@@ -63,7 +62,7 @@ def group_ranks(x: Floats, labels: Integers) -> Floats:
     """Average rank among the row's values with the same label, over their count."""
     groups, sizes = _groups(x, labels)
     sizes[:, 0] = 0
-    ranks = rank_block(np.where(labels < 0, np.nan, labels * x.shape[1] + rank_block(x)))
+    ranks = average_ranks(np.where(labels < 0, np.nan, labels * x.shape[1] + average_ranks(x)))
     in_earlier_groups = sizes.cumsum(axis=1) - sizes
     result: Floats = (ranks - in_earlier_groups.ravel()[groups]) / sizes.ravel()[groups]
     return result

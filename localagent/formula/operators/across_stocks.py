@@ -3,7 +3,7 @@
 import numpy as np
 
 from localagent.formula.kernels import sections
-from localagent.formula.kernels.ranking import rank_block
+from localagent.formula.kernels.ranking import average_ranks
 from localagent.formula.operators.define import Array, Group, Positive, Regressor, operator
 from localagent.formula.registry import Axis
 
@@ -13,7 +13,7 @@ MAD_TO_STANDARD_DEVIATION = 1.4826
 @operator(Axis.CROSS)
 def rank(x: Array) -> Array:
     """Ascending average rank of x among the date's stocks, over their count: in (0, 1]."""
-    return rank_block(x) / sections.count(x)
+    return average_ranks(x) / sections.count(x)
 
 
 @operator(Axis.CROSS)
