@@ -42,7 +42,7 @@ def test_dates_and_universe_limit_the_output_but_not_the_windows(cli, small_data
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["ts_mean(close, 0)"], "window"),
+        (["ts_mean(close, 0)"], "not 0"),
         (["pe"], "pe"),
         (["close", "--horizon", "0"], "horizon"),
         (["close", "--universe", "is_st == 0"], "--universe"),
