@@ -7,29 +7,32 @@ from functools import lru_cache
 # Lower case, without spaces, punctuation or accents. Where a file has two for one role, the earlier one wins.
 _ALIASES = {
     "date": """date tradedate tradingdate tradingday tradeday tradedt trddt dlycaldt dates datetime timestamp
-        dtyyyymmdd dtyymmdd windowstart pricedate asofdate effectivedate datadate 日期 交易日期 交易日 交易时间 生效日期
-        日付 년월일 날짜 datum fecha data day dt time 时间 index t""",
+        traddt dtyyyymmdd dtyymmdd windowstart pricedate asofdate effectivedate datadate 日期 交易日期 交易日 交易时间
+        生效日期 日付 년월일 날짜 일자 datum fecha data day dt time 时间 index t""",
     "symbol": """symbol tscode concode windcode sinfowindcode thscode orderbookid permno stkcd stockcode securitycode
-        seccode tickersymbol ticker code instrument asset tic ric secid securityid stockid sid gvkey 股票代码 证券代码
-        成分券代码 代码 代号 股票代號 證券代號 symbole simbolo sym security stock isin wkn sedol cusip 股票 id t""",
+        securitiescode seccode tickersymbol tckrsymb ticker code instrument asset tic ric secid securityid stockid sid
+        gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드 symbole simbolo sym security
+        stock isin wkn sedol cusip 股票 id t""",
     "open": """open opening opnprc oppr openprc dlyopen prcod pxopen sdqopen openpx 开盘 今开 今开盘 開盤 始値
-        eroffnung eroffnungskurs erster ouverture ouv apertura abertura otwarcie 开 o""",
+        시가 opnpric eroffnung eroffn eroffnungskurs erster ouverture ouv apertura abertura otwarcie 开 o""",
     "high": """high highest hiprc hipr dlyhigh askhi prchd pxhigh sdqhigh highpx 最高 高値 hoch hochstkurs tageshoch
-        plushaut haut maximo maxima massimo hoog najwyzszy max 高 h""",
+        plushaut haut maximo maxima massimo hoog najwyzszy 고가 hghpric max 高 h""",
     "low": """low lowest loprc lopr dlylow bidlo prcld pxlow sdqlow lowpx 最低 安値 tief tiefstkurs tagestief plusbas
-        bas minimo minima laag najnizszy min 低 l""",
+        bas minimo minima laag najnizszy 저가 lwpric min 低 l""",
     "close": """close closing closelast clsprc clpr prc dlyprc dlyclose prccd pxlast sdqclose closepx trdprc1 收盘 今收
-        今收盘 收盤 終値 schluss schlusskurs cloture cierre chiusura fechamento slot slotkoers zamkniecie last zuletzt
-        letzter dernier ultimo price kurs cours 最新 现价 价格 收 c""",
+        今收盘 收盤 終値 종가 clspric schluss schlusskurs cloture cierre chiusura fechamento slot slotkoers zamkniecie
+        last zuletzt letzter dernier ultimo price kurs cours 最新 现价 价格 收 c""",
     "volume": """volume vol tradevolume tradingvolume totalvolume turnovervol dnshrtrd trdvol dlyvol cshtrd pxvolume
-        sdqvolume sharestraded totaltradedquantity tottrdqty noofshares 成交量 成交股数 成交数量 总手 成交股數 出来高
-        日个股交易股数 交易量 volumen volumi stuck stucke wolumen v""",
+        sdqvolume sharestraded totaltradedquantity tottrdqty noofshares numberofshares 成交量 成交股数 成交数量 总手
+        成交股數 出来高 日个股交易股数 交易量 거래량 ttltrdqnty ttltradgvol stuck stucke stuecke
+        volumen volumi wolumen v""",
     "amount": """amount amt money totalturnover turnovervalue tradedvalue valuetraded dollarvolume dnvaltrd trdsum
-        dlyprcvol sdqamount tottrdval 成交额 成交金额 总金额 金额 成交金額 日个股交易金额 交易额 交易金额""",
-    "vwap": "vwap avg average sdqavgprice eqyweightedavgpx 均价 成交均价 vw",
+        dlyprcvol sdqamount tottrdval 成交额 成交金额 总金额 金额 成交金額 日个股交易金额 交易额 交易金额 거래대금
+        ttltrfval""",
+    "vwap": "vwap wap avg average sdqavgprice eqyweightedavgpx 均价 成交均价 vw",
     "adj_close": """adjclose adjustedclose closeadj closeadjusted adjclosing adjusted adjprcwd sdqadjclose closehfq
         closeqfq 后复权收盘价 前复权收盘价 复权收盘价 收盘价后复权 收盘价前复权 收盘后复权 收盘前复权 复权价
-        調整後終値""",
+        調整後終値 adjustmentclose""",
     "adj_open": "adjopen adjustedopen openadj sdqadjopen openhfq openqfq 开盘价后复权 开盘价前复权",
     "adj_high": "adjhigh adjustedhigh highadj sdqadjhigh highhfq highqfq 最高价后复权 最高价前复权",
     "adj_low": "adjlow adjustedlow lowadj sdqadjlow lowhfq lowqfq 最低价后复权 最低价前复权",
@@ -38,10 +41,11 @@ _ALIASES = {
     # The rest are keys of joined tables only.
     "announced": """announced fanndate actualanndt anndate anndt announcedate announcementdate annodt pubdate published
         publishdate publicationdate infopubldate declaredate disclosuredate noticedate releasedate filingdate filed
-        datefiled accepteddate reporteddate availabledate rdq datekey 实际公告日期 公告日期 公告日 最新公告日期 披露日期
-        实际披露日期 发布日期""",
+        datefiled fillingdate accepteddate reporteddate earningsdate availabledate rdq datekey 实际公告日期 公告日期
+        公告日 最新公告日期 披露日期 实际披露日期 发布日期""",
     "period": """period periodend periodenddate periodending reportperiod fiscalperiodend fiscaldateending quarterend
-        enddate statdate accper reportdate calendardate 报告期 报告日期 报告日 截止日期 统计截止日期 会计期间""",
+        enddate statdate accper reportdate calendardate 报告期 报告日期 报告日 截止日期 统计截止日期 会计期间
+        yearmonth month 月份""",
     "entered": "entered indate entrydt entrydate startdate dateadded start from 纳入日期 调入日期 开始日期 起始日期",
     "left": "left outdate removedt exitdate dateremoved ending end thru to 剔除日期 调出日期 结束日期",
 }
@@ -61,9 +65,17 @@ def _words(text: str) -> frozenset[str]:
 
 ROW_COUNTERS = _words("index id no row rownum level0 indexlevel0 序号 编号")
 # These give the symbol where nothing else does, and they hold tickers or tell a day's rows apart.
-NAMES = _words("name stockname securityname company companyname 名称 简称 股票名称 股票简称 证券名称 证券简称")
+NAMES = _words(
+    """name stockname securityname codename shortname company companyname 名称 简称 股票名称 股票简称 证券名称 证券简称
+    成分券名称 成份券名称"""
+)
 # These give a joined table's period where it has no dates.
 YEAR_HEADERS = _words("year fyear fiscalyear 年 年份 年度 会计年度")
+QUARTER_HEADERS = _words("quarter qtr fqtr fiscalquarter 季度")
+# These are the end of a period to some vendors, and the day of its announcement to others.
+REPORT_DATES = _words("reportdate 报告日期 报告日")
+# These are the amount only where their values bear it out: a turnover is as often a rate.
+POSSIBLE_AMOUNTS = _words("turnover value umsatz volumen")
 # A database's own records of a row: two rows that differ only in these are duplicates.
 BOOKKEEPING = _words("updateflag updatetime updatedat lastupdated objectid opdate opmode 更新时间")
 # A minus sign on these marks a bid-ask midpoint, not a negative price.
@@ -102,14 +114,24 @@ _DECORATION = re.compile(
 
 def key_of(header: str) -> str:
     """A header without its case, accents, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header.replace("%", "pct")).casefold())
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header.replace("%", "pct")).casefold())
+    return unicodedata.normalize("NFC", letters)  # Korean syllables come apart with the accents.
+
+
+def bare_key(header: str) -> str:
+    """A header's key without its unit or currency, and without the word "price"."""
+    return _DECORATION.sub("", _without_units(header))
+
+
+def _without_units(header: str) -> str:
+    return key_of(_BRACKETS.sub("", unicodedata.normalize("NFKC", header)))
 
 
 @lru_cache(maxsize=4096)
 def roles_of(header: str) -> dict[str, int]:
     """The roles that a header could play, each with a rank: the lower, the surer."""
-    without_units = key_of(_BRACKETS.sub("", unicodedata.normalize("NFKC", header)))
-    for looseness, key in enumerate((key_of(header), without_units, _DECORATION.sub("", without_units))):
+    without_units = _without_units(header)
+    for looseness, key in enumerate((key_of(header), without_units, bare_key(header))):
         if roles := {role: 3 * ranks[key] + looseness for role, ranks in _RANKS.items() if key in ranks}:
             return roles
     latin, chinese = re.sub(r"[^a-z]", "", without_units), re.sub(r"[a-z]", "", without_units)

@@ -13,13 +13,14 @@ from localagent.panel.layouts import (
     wide_fields,
     wide_symbols,
     with_date_of_name,
+    without_shared_word,
 )
 from localagent.panel.limits import MAX_CELLS, MAX_ROWS, refuse_past
 from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.names import BAR_ROLES, chosen_columns, find_roles, missing_column
 from localagent.panel.options import ReadOptions
 from localagent.panel.sheet import Sheet
-from localagent.panel.symbols import distinct
+from localagent.panel.symbols import distinct, respelled
 from localagent.panel.table import merged, parse_table, stacked
 
 KEY = ("symbol", "date")
@@ -57,6 +58,7 @@ def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFra
 
 def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Sheet]:
     """The sheet itself, or the sheets that it holds side by side. If it is wide, it holds `field`."""
+    sheet = without_shared_word(sheet, options.columns, log)
     fields = sheet.header.fields
     if len(parts := by_stock(sheet)) > 1 or parts[0] is not sheet:
         return parts
@@ -67,14 +69,15 @@ def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Shee
     if across := dates_across(sheet, field):
         parts = [across]
     elif (found := find_roles(sheet, ("date", "symbol"), options.columns)).keys() == {"date"}:
-        parts = unstacked(sheet, found["date"], wide_symbols(sheet, found["date"]), field) or parts
+        parts = unstacked(sheet, found["date"], wide_symbols(sheet, found["date"], log), field) or parts
     if parts[0] is not sheet:
         heads = (part.cells["2"].head(100).cast(pl.String) for part in parts[:20])
         if field in CLOSES and any(head.str.contains(r"^-\d").any() for head in heads):
             raise InputError(
                 f"{sheet.label} has no close column, and is no wide table of prices: it has negative values"
             )
-        log.warn(f"{sheet.label} was read as a wide table that holds each stock's {field}.")
+        stocks = listed((part.cells["1"][0] for part in parts[:3] if len(part.cells)), 3)
+        log.warn(f"{sheet.label} was read as a wide table that holds the {field} of stocks such as {stocks}.")
     return parts
 
 
@@ -94,6 +97,8 @@ def _in_order(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     symbol, day = frame["symbol"], frame["date"].to_physical()
     symbols = distinct(symbol)
     refuse_past(MAX_CELLS, len(symbols) * day.n_unique(), "dates x symbols")
+    if alike := respelled(symbols):
+        log.warn(f"Symbols that differ only in spelling were kept as separate stocks: {listed(alike, 4)}.")
     starts = symbol.ne_missing(symbol.shift())
     if starts.sum() == len(symbols) and symbols.is_sorted() and (starts | (day.diff() > 0)).all():
         return frame.drop(TIME, strict=False)

@@ -34,6 +34,17 @@ _CLOCK = re.compile(
     r"(?:t|\s+|:|(?<=日))(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]m)?\s*"
     r"(z|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?|[a-z]{2,4})?(?:\s*\[?[a-z]+/[a-z_]+\]?)?$"
 )
+# Rarer ways to write a time, and the same in the order that _CLOCK reads.
+_RESPELLINGS = [
+    (re.compile(spelling), usual)
+    for spelling, usual in (
+        (r" \([\w ]+\)$", ""),  # 00:00:00 GMT+0800 (China Standard Time)
+        (r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+        (r"( \d\d:\d\d:\d\d(?: [a-z]{3,4})?)( \d{4})$", r"\2\1"),  # Jan 2 00:00:00 CST 2024
+        (r"上午 ?([\d:]+)$", r" \1am"),
+        (r"下午 ?([\d:]+)$", r" \1pm"),
+    )
+]
 _UTC = re.compile(r"z|utc|gmt|(?:utc|gmt)?\+00(?::?00)?")
 _PERIOD = re.compile(r"((?:19|20)\d\d)(?:[- ]?q([1-4])|[-/年m](0?[1-9]|1[0-2])月?)")  # It stands for its last day.
 _THREE_PARTS = re.compile(
@@ -65,6 +76,7 @@ def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Lo
         return frame if plausible.all() else frame.with_columns(column.set(~plausible, None))
     if name == "period" and not column.dtype.is_temporal():  # A bare year stands for its last quarter.
         column = column.cast(pl.String).str.replace(r"^(\d{4})(\.0)?$", "${1}q4")
+        column = column.str.replace(r"^(\d{4})(\d\d)(\.0)?$", "${1}m${2}")
     if not isinstance(column.dtype, pl.Datetime) and not column.dtype.is_numeric():
         column = column.cast(pl.String)
     cells = column.drop_nulls().unique().sort()
@@ -94,9 +106,11 @@ def _stamp(moment: datetime, *, utc: bool = False) -> Stamp:
 
 def _read(cell: str, date_format: str | None = None) -> Stamp:
     text = unicodedata.normalize("NFKC", cell).strip().strip("'=\"").strip()
-    if len(text) > 60:
+    if len(text) > 80:
         return Stamp({})
     bare = _WEEKDAY.sub("", text.lower()).strip(" ,")
+    for pattern, usual in _RESPELLINGS:
+        bare = pattern.sub(usual, bare)
     clock, utc = time(), False
     if found := _CLOCK.search(bare):
         hour, minute, second = (int(part or 0) for part in found.groups()[:3])

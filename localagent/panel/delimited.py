@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,8 @@ from localagent.panel.options import ReadOptions
 from localagent.panel.sheet import Sheet, numbered, padded
 
 # A table is mostly digits, too little text to choose among every encoding there is, and too unlike
-# prose to be held to the detector's usual threshold.
+# prose to be held to the detector's usual threshold. Its matches come best first, but bytes are not
+# valid UTF-8 by accident.
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 SAMPLE_BYTES = 1 << 18
 SEPARATORS = "\t;|,"
@@ -70,7 +72,8 @@ def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log:
 def _as_utf8(raw: bytes, encoding: str | None, log: Log) -> bytes:
     if encoding is None:
         cut = raw.find(b"\n", SAMPLE_BYTES)
-        match = from_bytes(raw[: cut + cut % 2] if cut > 0 else raw, cp_isolation=ENCODINGS, threshold=1).best()
+        matches = from_bytes(raw[: cut + cut % 2] if cut > 0 else raw, cp_isolation=ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise NoTable("it is not text in a known encoding; pass --encoding, or save it as CSV, Parquet or xlsx")
         encoding = match.encoding
@@ -103,7 +106,8 @@ def _separator(lines: list[str]) -> str | None:
     scores = {}
     for separator in SEPARATORS:
         widths = [len(_cells(line, separator)) for line in data[-30:] if separator in line]
-        if widths and 2 * len(widths) >= len(data[-30:]):
+        splits_header = any(sum(bool(roles_of(cell)) for cell in line.split(separator)[:12]) > 2 for line in lines[:30])
+        if widths and (splits_header or 2 * len(widths) >= len(data[-30:])):
             width = Counter(widths).most_common(1)[0][0]
             split = (_cells(line, separator) for line in lines)
             top = next((cells for cells in split if len(cells) >= max(2, width - 1)), [])

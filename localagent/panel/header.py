@@ -105,8 +105,9 @@ def _with_neighbours(rows: list[Row], at: int, wanted: Collection[str]) -> Heade
         fields = next((row for row in block if _only_fields(row[1:])), fields)
     others = [row for row in reversed(block) if row is not fields]
 
-    if _only_fields(fields[1:]) and _filled(fields[1:]) < len(fields) - 1 and any(map(_names_symbols, others)):
-        fields = _spread(fields)  # Merged cells, as pandas writes them to Excel.
+    if _only_fields(fields[1:]) and (stocks_row := next(filter(_names_symbols, others), None)):
+        used = max(index for index, cell in enumerate(stocks_row) if cell) + 1
+        fields = _spread(fields[:used]) + fields[used:]  # Merged cells, as pandas writes them to Excel.
     repeats = Counter(cell for cell in fields if roles_of(cell).keys() & {*STANDARD, "adj_close"})
     stocks = max(repeats.values(), default=0)
     candidates = [row for row in others if len(set(row) - {""}) >= stocks and not _only_fields(row)]

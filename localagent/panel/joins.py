@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import ADJUSTMENTS, DATES, MEMBERSHIP, STANDARD, WEIGHTS, key_of
+from localagent.panel.aliases import ADJUSTMENTS, DATES, MEMBERSHIP, NAMES, STANDARD, WEIGHTS, key_of
 from localagent.panel.bars import refuse_conflicts
 from localagent.panel.dates import TIME
-from localagent.panel.join_table import read_join_table
+from localagent.panel.join_table import are_period_ends, read_join_table
 from localagent.panel.log import PLACE, Log, counted, listed
 from localagent.panel.names import identifier
 from localagent.panel.options import ReadOptions
@@ -31,7 +31,8 @@ def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOp
     flags = _membership_flags(table, values) if by else []
     if not values and not by:
         raise InputError(f"{label} has no columns to add")
-    if not values or ("entered" in table.columns and not flags):
+    only_names = bool(by) and "announced" not in table.columns and all(key_of(name) in NAMES for name in values)
+    if not values or only_names or ("entered" in table.columns and not flags):
         flags = [identifier(own_name, values)]
         table, values = table.with_columns(pl.lit(1.0).alias(flags[0])), [*values, *flags]
 
@@ -42,8 +43,10 @@ def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOp
         refuse_conflicts(table.drop_nulls(by), ("symbol",), log)
         added = bars.select(by).join(table.unique(by), on=by, how="left", maintain_order="left")
     else:
-        table = _with_known_day(table, by, label, options.join_lag, log)
+        table = _with_known_day(table, by, label, options.join_lag, log, lists_members=bool(flags))
         added = _as_of(bars, table, by, lists_members=bool(flags))
+        if only_names and values != flags:  # A stock keeps its name when it leaves a list.
+            added = _as_of(bars, table, by, lists_members=False).with_columns(added.select(flags))
         _warn_if_stale(bars, table, label, log)
     added = added.select(values).with_columns(pl.col(flags).fill_null(0.0))
     if all(column.null_count() == len(column) for column in added):
@@ -86,7 +89,9 @@ def _membership_flags(table: pl.DataFrame, values: list[str]) -> list[str]:
     return numeric if all(flags) and "announced" not in table.columns else []
 
 
-def _with_known_day(table: pl.DataFrame, by: list[str], label: str, lag: int, log: Log) -> pl.DataFrame:
+def _with_known_day(
+    table: pl.DataFrame, by: list[str], label: str, lag: int, log: Log, *, lists_members: bool
+) -> pl.DataFrame:
     """One row for each stock and KNOWN day, the latest period's."""
     if "announced" in table.columns:
         log.warn_about(table.filter(pl.col("announced").is_null()), "Left out {} with no announcement date")
@@ -99,8 +104,7 @@ def _with_known_day(table: pl.DataFrame, by: list[str], label: str, lag: int, lo
         log.note(f"Values of {label} apply from the first bar after their announcement.")
     else:
         name = "date" if "date" in table.columns else "period"
-        days = table[name].drop_nulls().unique()
-        if not lag and (name == "period" or (days == days.dt.month_end()).sum() >= 0.9 * len(days)):
+        if not lag and (name == "period" or (not lists_members and are_period_ends(table[name]))):
             log.warn(
                 f"{label} seems to be keyed by period end, so its values may be used before they were published; "
                 "give it an announcement date column, or pass --join-lag DAYS."

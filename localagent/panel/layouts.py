@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from localagent.panel.aliases import ADJUSTMENTS, STANDARD, key_of, roles_of
+from localagent.panel.aliases import ADJUSTMENTS, OTHER_PRICES, STANDARD, key_of, roles_of
 from localagent.panel.dates import looks_like_date
 from localagent.panel.header import Header
-from localagent.panel.log import PLACE
-from localagent.panel.names import find_roles, holds_dates
-from localagent.panel.numbers import NUMBER_LIKE
+from localagent.panel.log import PLACE, Log, listed, quoted
+from localagent.panel.names import chosen_columns, find_roles, holds_dates
+from localagent.panel.numbers import NUMBER_LIKE, is_missing
 from localagent.panel.sheet import Sheet, numbered, with_constant
 from localagent.panel.symbols import TICKER
 
@@ -51,14 +51,38 @@ def by_stock(sheet: Sheet) -> list[Sheet]:
     ]
 
 
-def wide_symbols(sheet: Sheet, date_at: int) -> dict[int, str]:
+def without_shared_word(sheet: Sheet, columns: dict[str, str], log: Log) -> Sheet:
+    """Headers such as stock_open and stock_close, or OPEN_D and CLOSE_D beside a symbol, as plain open and close."""
+    fields = sheet.header.fields
+    if chosen_columns(fields, columns).keys() & VALUES or any(roles_of(field).keys() & CLOSES for field in fields):
+        return sheet
+    pairs = [_field_and_rest(field) for field in fields]
+    words = {pair[1] for pair in pairs if pair}
+    if len(words) != 1 or sum(map(bool, pairs)) < 2:
+        return sheet
+    if TICKER.fullmatch(word := words.pop()) and not any("symbol" in roles_of(field) for field in fields):
+        return sheet
+    log.warn(f"Headers were read without the word {quoted(word)} that they share.")
+    plain = [pair[0] if pair else field for pair, field in zip(pairs, fields, strict=True)]
+    return replace(sheet, header=replace(sheet.header, fields=plain))
+
+
+def wide_symbols(sheet: Sheet, date_at: int, log: Log) -> dict[int, str]:
     """The headers of a table with one column for each stock; empty if they look like fields instead."""
     headers = {index: field for index, field in enumerate(sheet.header.fields) if field and index != date_at}
     known = sum(bool(roles_of(field)) for field in headers.values() if len(field) > 1)
     tickers = sum(bool(TICKER.fullmatch(field)) for field in headers.values())
     # LOW, OPEN and AMT are tickers too.
     is_wide = 2 * known <= len(headers) <= 2 * tickers or len(headers) > max(1, 25 * known)
-    return headers if is_wide and 2 * _numeric_columns(sheet, list(headers)[:20]) > min(len(headers), 20) else {}
+    if not is_wide:
+        return {}
+    texts = [index for index in headers if _holds_only_text(sheet.cells[str(index)])]
+    if 2 * len(texts) >= len(headers):
+        return {}
+    blanks = [index for index in headers if sheet.cells[str(index)].null_count() == len(sheet.cells) > 0]
+    if left_out := [headers.pop(index) for index in texts + blanks]:
+        log.warn(f"Left out columns of {sheet.label} that hold no numbers: {listed(left_out)}.")
+    return headers
 
 
 def unstacked(sheet: Sheet, date_at: int, symbols: dict[int, str], field: str) -> list[Sheet]:
@@ -112,7 +136,7 @@ def _two_levels(names: list[str]) -> Header | None:
         side = max((1, 2), key=lambda at: sum(bool(roles_of(pair[at]).keys() & VALUES) for pair in tuples if pair))
         pairs = [pair and ((pair[side], pair[3 - side]) if pair[2] else (pair[1], "")) for pair in tuples]
     else:
-        pairs = [_field_and_symbol(name) for name in names]
+        pairs = [pair if (pair := _field_and_rest(name)) and _may_be_stock(pair[1]) else None for name in names]
         if 2 * sum(map(bool, pairs)) < len(names) or any("close" in roles_of(name) for name in names):
             return None
         if not any(pair and roles_of(pair[0]).keys() & CLOSES for pair in pairs):
@@ -121,19 +145,24 @@ def _two_levels(names: list[str]) -> Header | None:
     return Header(list(fields), 0, list(symbols))
 
 
-def _field_and_symbol(header: str) -> tuple[str, str] | None:
-    if roles_of(header):
+def _may_be_stock(word: str) -> bool:
+    return bool(TICKER.fullmatch(word)) or not word.isascii()
+
+
+def _field_and_rest(header: str) -> tuple[str, str] | None:
+    if roles_of(header) or key_of(header) in OTHER_PRICES:
         return None
     cuts = [(header[: gap.start()], header[gap.end() :]) for gap in re.finditer(r"[._ :|]", header)]
-    for field, symbol in [(right, left) for left, right in cuts] + cuts[::-1]:
-        if len(field) > 1 and roles_of(field).keys() & VALUES and TICKER.fullmatch(symbol):
-            return field, symbol
-    return None
+    pairs = [(right, left) for left, right in cuts] + cuts[::-1]
+    pairs = [(field, rest) for field, rest in pairs if len(field) > 1 and roles_of(field).keys() & VALUES]
+    return min(pairs, key=lambda pair: not TICKER.fullmatch(pair[1]), default=None)
 
 
-def _numeric_columns(sheet: Sheet, positions: list[int]) -> int:
-    samples = (sheet.cells[str(index)].drop_nulls().head(20) for index in positions)
-    return sum(not len(cells) or any(re.search(NUMBER_LIKE, str(cell)) for cell in cells) for cells in samples)
+def _holds_only_text(column: pl.Series) -> bool:
+    if column.dtype.is_numeric() or re.search(NUMBER_LIKE, str(column.last(ignore_nulls=True))):
+        return False
+    cells = column.cast(pl.String) if not column.dtype.is_nested() else pl.Series(["nested"])
+    return not cells.str.contains(NUMBER_LIKE).any() and not is_missing(cells).all()
 
 
 def _block(sheet: Sheet, symbol: str, date_at: int, positions: list[int], fields: list[str]) -> Sheet:

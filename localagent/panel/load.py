@@ -14,7 +14,7 @@ from localagent.panel.log import PLACE, Log, listed
 from localagent.panel.names import chosen_columns, identifier
 from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel
-from localagent.panel.prices import adjusted, with_vwap
+from localagent.panel.prices import adjusted, price_columns, with_amount, with_vwap
 from localagent.panel.saved import saved_panel
 from localagent.panel.sheet import Sheet
 from localagent.panel.sources import files_of, read_sheets
@@ -50,12 +50,14 @@ def load_with_log(source: Source, options: ReadOptions = DEFAULTS) -> tuple[Pane
         frame = source.frame.with_columns(log.places("the panel", 1, len(source.frame)))
         simulated, amount_matches = source.simulated, source.amount_matches_prices
     else:
-        frame, amount_matches = with_vwap(_without_empty_columns(read_bars(sheets, options, log), log), log)
+        frame = _without_empty_columns(read_bars(sheets, options, log), log)
+        frame, amount_matches = with_vwap(with_amount(frame, log), log)
         simulated = False
+    prices = price_columns(frame)
     for path, tables in joins.items():
         frame = joined(frame, path, tables, options, log)
     if options.adjust:
-        frame, changed = adjusted(frame, log)
+        frame, changed = adjusted(frame, prices, log)
         amount_matches = amount_matches and not changed
     first = [name for name in ("date", "symbol", *STANDARD) if name in frame.columns]
     frame = frame.select(*first, pl.exclude(*first, PLACE)).rechunk()

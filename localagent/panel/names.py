@@ -27,7 +27,8 @@ BAR_ROLES = ("date", "symbol", *STANDARD, *ADJUSTMENTS)
 JOIN_ROLES = (*JOIN_DATES, *BAR_ROLES)
 SAMPLE_ROWS = 100_000
 # Headers that mean other things too, so that their cells must bear them out.
-VAGUE_DATES = {"t", "time", "时间", "index", "data", "day", "dt", "period", "start", "from", "end", "to", "left"}
+VAGUE_DATES = {"t", "time", "时间", "index", "data", "day", "dt", "start", "from", "end", "to", "left"}
+VAGUE_PERIODS = {"period", "month", "月份"}
 
 
 def identifier(header: str, taken: Collection[str] = ()) -> str:
@@ -138,6 +139,8 @@ def _is_unnamed(field: str) -> bool:
 
 
 def _fits(role: str, key: str, column: pl.Series) -> bool:
+    if role == "period" and key in VAGUE_PERIODS:
+        return holds_dates(column) or any(re.fullmatch(r"(19|20)\d\d([01]\d)?", cell) for cell in _sample(column))
     if role in DATES and key in VAGUE_DATES:
         return holds_dates(column) or (role == "left" and not _sample(column))
     return not (role == "symbol" and key in ROW_COUNTERS and _counts_rows(column))

@@ -4,14 +4,29 @@ import math
 
 import polars as pl
 
-from localagent.panel.aliases import ADJUSTMENTS, OTHER_PRICES, PRICES, key_of
-from localagent.panel.log import Log
+from localagent.panel.aliases import ADJUSTMENTS, OTHER_PRICES, POSSIBLE_AMOUNTS, PRICES, bare_key, key_of, roles_of
+from localagent.panel.log import Log, listed
+from localagent.panel.symbols import distinct
 
 TOLERANCE = 0.005  # Amounts and volumes are rounded, and can include trades made after hours.
 MOST_MISSES = 0.005
 MOST_MISSES_IN_A_STOCK = 0.1
 USUAL_GAP = 0.02
 SAMPLE = 20_000
+
+
+def with_amount(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Where no header plainly names the amount, a column such as "Turnover" is it if it is volume times price."""
+    if "amount" in frame.columns or "volume" not in frame.columns:
+        return frame
+    sample = frame.gather_every(len(frame) // SAMPLE + 1)
+    for name, dtype in frame.schema.items():
+        if dtype == pl.Float64 and bare_key(name) in POSSIBLE_AMOUNTS:
+            gap = (pl.col(name) / pl.col("volume") / pl.col("close") - 1).abs()
+            if sample.select(gap.median() < 0.1).item():
+                log.note(f"{name} is about volume times price, so it is also the amount.")
+                return frame.with_columns(amount=name)
+    return frame
 
 
 def with_vwap(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool | None]:
@@ -54,8 +69,18 @@ def _agrees(frame: pl.DataFrame, vwap: pl.Expr, miss: pl.Expr, has_range: bool) 
     return misses.sum() <= MOST_MISSES * len(frame) and off.is_empty()
 
 
-def adjusted(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool]:
-    """Apply an adjusted close or an adjustment factor to every price, and say whether any price changed."""
+def price_columns(bars: pl.DataFrame) -> list[str]:
+    """Those that an adjustment applies to. Ask before any join, which can add the prices of an index."""
+    return [
+        name
+        for name, dtype in bars.schema.items()
+        if dtype == pl.Float64
+        and ({key_of(name), bare_key(name)} & OTHER_PRICES or (len(name) > 1 and roles_of(name).keys() & PRICES))
+    ]
+
+
+def adjusted(frame: pl.DataFrame, prices: list[str], log: Log) -> tuple[pl.DataFrame, bool]:
+    """Apply an adjusted close or an adjustment factor to `prices`, and say whether any price changed."""
     ratios = {
         "adj_close": pl.col("adj_close") / pl.col("close"),
         "adj_factor": pl.col("adj_factor"),
@@ -70,20 +95,18 @@ def adjusted(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool]:
         return frame, False
     header = next((header for header, name in log.mapping if name == source), source)
     given = frame.select(pl.when(ratios[source].is_finite() & (ratios[source] > 0)).then(ratios[source])).to_series()
-    ratio = given
-    if given.has_nulls():
-        log.warn_about(frame.filter(given.is_null()), f"{header!r} is missing in {{}}, adjusted like the bar before")
-        nearest = pl.col("ratio").forward_fill().backward_fill().over("symbol").fill_null(1)
-        ratio = frame.select("symbol", ratio=given).select(nearest).to_series()
-    result = frame.drop(ADJUSTMENTS, strict=False)
+    if source != "adj_close" and _marks_events(frame["symbol"], given):
+        log.warn(f"{header!r} was not applied: it marks the day of each split, and is not a cumulative factor.")
+        return frame, False
+    ratio = _filled(frame, given, header, log)
+    only_adjusted = {
+        f"adj_{name}": name for name in PRICES if f"adj_{name}" in frame.columns and name not in frame.columns
+    }
+    log.mapping[:] = [(header, only_adjusted.get(name, name)) for header, name in log.mapping]
+    result = frame.rename(only_adjusted).drop(ADJUSTMENTS, strict=False)
     if (ratio == 1).all():
         log.note(f"{header!r} changes no price.")
         return result, False
-    prices = [
-        name
-        for name, dtype in result.schema.items()
-        if dtype == pl.Float64 and (name in PRICES or key_of(name) in OTHER_PRICES)
-    ]
     result = result.with_columns(pl.col(prices) * ratio)
     if source == "adj_close":  # As written, without the rounding of a division and a product.
         result = result.with_columns(frame[source].zip_with(given.is_not_null(), result["close"]).alias("close"))
@@ -91,6 +114,28 @@ def adjusted(frame: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, bool]:
     if _adds_jumps(frame["symbol"], frame["close"], ratio):
         log.warn(f"Adjusting with {header!r} adds jumps to the prices, so they were probably adjusted already.")
     return result, True
+
+
+def _marks_events(symbol: pl.Series, ratio: pl.Series) -> bool:
+    """Whether it is 1 but for single bars, after each of which it is 1 again."""
+    differs = (ratio != 1).fill_null(False)
+    same_stock = (symbol == symbol.shift()).fill_null(False)
+    lasts = differs & same_stock & differs.shift(fill_value=False)
+    inside = differs & same_stock & same_stock.shift(-1, fill_value=False)
+    return inside.any() and not lasts.any()
+
+
+def _filled(frame: pl.DataFrame, given: pl.Series, header: str, log: Log) -> pl.Series:
+    if not given.has_nulls():
+        return given
+    nearest = pl.col("ratio").forward_fill().backward_fill().over("symbol")
+    ratio = frame.select("symbol", ratio=given).select(nearest).to_series()
+    gaps = frame.filter(given.is_null() & ratio.is_not_null())
+    log.warn_about(gaps, f"{header!r} is missing in {{}}, adjusted like a neighbouring bar")
+    if ratio.has_nulls():
+        stocks = listed(distinct(frame["symbol"].filter(ratio.is_null())), 3)
+        log.warn(f"{header!r} has no values for {stocks}, whose prices stay as written.")
+    return ratio.fill_null(1)
 
 
 def _adds_jumps(symbol: pl.Series, close: pl.Series, ratio: pl.Series) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 _EXCHANGES = {"sh": "sh ss xshg sse shse", "sz": "sz xshe szse", "bj": "bj bse", "hk": "hk xhkg"}
 EXCHANGES = {spelling: exchange for exchange, spellings in _EXCHANGES.items() for spelling in spellings.split()}
 
-TICKER = re.compile(r"[A-Z\d^][A-Z\d.\-=^/ ]*(Equity|Index)?|[a-z]{0,2}\.?\d{4,}\S*")
+TICKER = re.compile(r"[A-Z\d^][A-Z\d.\-=^/& ]*(Equity|Index)?|[a-z]{0,2}\.?\d{4,}\S*")
 
 # A code may follow other words, as it does in a file's name.
 _CODE = re.compile(
@@ -32,6 +32,7 @@ def parse_symbols(column: pl.Series) -> pl.Series:
     column = column.cast(pl.String)
     written = distinct(column)
     clean = written.str.strip_chars().str.replace(r'^="(.*)"$', "$1").str.strip_chars("'\" ").replace("", None)
+    clean = clean.str.normalize("NFC")
     return column if clean.equals(written) else column.replace_strict(written, clean)
 
 
@@ -45,7 +46,7 @@ def match_symbols(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
     claims = defaultdict(list)
     for symbol in theirs:
         code, exchange = _parts(symbol)
-        fitting = [own for own, market in by_code[code] if None in (exchange, market) or exchange == market]
+        fitting = [own for own, market in by_code[code] if _may_be_one(exchange, own, market)]
         if symbol in known or len(fitting) == 1:
             claims[symbol if symbol in known else fitting[0]].append(symbol)
     matches: dict[str, str] = {}
@@ -55,8 +56,22 @@ def match_symbols(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
     return matches
 
 
+def respelled(symbols: Iterable[str]) -> list[str]:
+    """Symbols that seem to name the same stock as another, such as 000001 and 1, side by side."""
+    spellings = defaultdict(list)
+    for symbol in sorted(symbols):
+        spellings[_parts(symbol)].append(symbol)
+    return [symbol for alike in spellings.values() if len(alike) > 1 for symbol in alike]
+
+
+def _may_be_one(exchange: str | None, ours: str, market: str | None) -> bool:
+    if market is None and exchange == "sh" and re.fullmatch(r"000\d{3}", ours):
+        return False  # In Shanghai these codes are indexes; the stocks are in Shenzhen.
+    return None in (exchange, market) or exchange == market
+
+
 def _parts(symbol: str) -> tuple[str, str | None]:
     text = symbol.casefold()
     if found := _CODE.fullmatch(text):
         return found["code"].lstrip("0"), EXCHANGES.get(found["before"] or found["after"])
-    return re.sub(r"[-/]", ".", _US_MARKET.sub("", text)), None
+    return re.sub(r"[-/ ]", ".", _US_MARKET.sub("", text)), None

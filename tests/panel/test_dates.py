@@ -83,3 +83,16 @@ def test_midnight_in_shanghai_as_an_epoch_time_keeps_its_day(load):
     panel = load(table(*(monday + 86400 * day for day in range(5))))
     assert panel.frame["date"].to_list() == [date(2024, 1, day) for day in range(8, 13)]
     assert "UTC" in panel.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Tue Jan 02 2024 00:00:00 GMT+0800 (China Standard Time)",
+        "Tue Jan  2 00:00:00 CST 2024",
+        "2024/1/2 下午3:00:00",
+        "20240102T090000Z",
+    ],
+)
+def test_rarer_ways_to_write_a_time(cell, load):
+    assert load(f"date,close\n{cell},1\n").frame["date"].to_list() == [date(2024, 1, 2)]

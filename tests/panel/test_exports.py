@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from localagent.panel.load import load_panel
+from localagent.panel.load import load_panel, load_with_log
 
 DAYS = [date(2024, 1, 12), date(2024, 1, 15)]
 BARS = {"open": [10.0, 10.5], "high": [11.0, 12.0], "low": [9.5, 10.25], "close": [10.5, 11.5], "volume": [1200, 34000]}
@@ -133,6 +133,19 @@ EXPORTS = {
         '"12.01.2024","10,50","10,00","11,00","9,50","1,20K"\n',
         "utf-8",
     ),
+    "korean": ("X", "날짜,시가,고가,저가,종가,거래량\n" + TWO, "utf-8"),
+    "more titles than bars": (
+        "X",
+        '"Historical Data"\n"From 2024-01-02 to 2024-01-16"\nFR0000000001\nAs of 18:00\n'
+        'Date;Open;High;Low;Close;"Number of Shares"\n' + TWO.replace(",", ";"),
+        "utf-8",
+    ),
+    "a shared word": ("X", "date,day_open,day_high,day_low,day_close,day_volume\n" + TWO, "utf-8"),
+    "a ticker row and a last empty column": (
+        "M&M.NS",
+        "Price,Open,High,Low,Close,Volume,\nTicker" + ",M&M.NS" * 5 + ",\nDate,,,,,,\n" + TWO.replace("\n", ",\n"),
+        "utf-8",
+    ),
     "lined up": (
         "X",
         "      Date  Open  High    Low  Close  Volume\n2024-01-12  10.0  11.0   9.50   10.5    1200\n"
@@ -193,10 +206,19 @@ def test_a_wide_table_keeps_numeric_codes_and_says_what_it_assumed(load):
     assert "wide table" in panel.warnings[0]
 
 
+def test_a_wide_table_reports_the_columns_that_are_no_stock(load):
+    panel = load("date,A,B,C,remarks\n2024-01-12,1,2,,checked\n")
+    assert panel.frame["symbol"].to_list() == ["A", "B"]
+    assert "'remarks', 'C'" in panel.warnings[0]
+
+
 def test_real_exports_match_their_expected_values(shared):
     folder = shared / "data/forms"
     for name, expected in json.loads((folder / "expected.json").read_text(encoding="utf-8")).items():
-        frame, spot = load_panel(folder / name).frame, expected["spot"]
+        panel, log = load_with_log(folder / name)
+        frame, spot = panel.frame, expected["spot"]
+        rows = frame["date"].n_unique() if name.startswith("wide") else len(frame) + log.halted_rows
+        assert rows == expected["rows_in_file"], name
         found = frame.filter(pl.col("symbol") == spot["symbol"], pl.col("date") == date.fromisoformat(spot["date"]))
         assert found["close"].to_list() == [spot["close"]], name
         assert frame["symbol"].n_unique() == expected["symbols"], name

@@ -41,10 +41,47 @@ def test_the_latest_period_wins_over_a_restatement(join):
     assert any("no announcement date" in warning for warning in panel.warnings)
 
 
-@pytest.mark.parametrize("header", ["公告日期", "pubDate", "report_date", "Date Announced", "known_from"])
+@pytest.mark.parametrize(
+    "header", ["公告日期", "pubDate", "report_date", "Date Announced", "known_from", "earnings_date"]
+)
 def test_an_announcement_date_under_any_name_wins_over_the_period(header, join):
     panel = join(f"code,period_end,{header},eps\n000001,2024Q1,2024-04-03,1\n")
     assert panel.frame["eps"].to_list() == [None, None, None, 1, 1, *NONE]
+
+
+def test_of_two_announcement_dates_the_later_counts(join):
+    panel = join("code,ann_date,f_ann_date,period,eps\n000001,20240403,20240401,2023,1\n600000,20240401,,2023,2\n")
+    assert panel.frame["eps"].to_list() == [None, None, None, 1, 1, None, 2, 2, 2, 2]
+
+
+def test_a_report_date_inside_a_month_is_an_announcement(join):
+    assert join("code,report_date,eps\n000001,2024-04-02,1\n").frame["eps"].to_list() == [None, None, 1, 1, 1, *NONE]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,code,roe\n2023-07-01,1,1\n2023-09-30,1,2\n2023-12-30,1,3\n2024-03-30,1,4\n",
+        "year,quarter,code,roe\n2023,Q4,1,3\n2024,Q1,1,4\n2024,Q2,1,5\n",
+        "month,code,roe\n202402,1,3\n202403,1,4\n202404,1,5\n",
+        "code,20231231,20240331,20240630\n000001,3,4,5\n",
+    ],
+    ids=["fiscal weeks", "year and quarter", "months", "dates across"],
+)
+def test_periods_in_other_forms_are_warned_about(text, join):
+    panel = join(text, "roe.csv")
+    assert panel.frame["roe"].to_list() == [4] * 5 + NONE
+    assert any("period end" in warning for warning in panel.warnings)
+
+
+def test_the_column_of_codes_that_matches_is_used(join):
+    assert join("permno,ticker,date,cap\n14593,600000,2024-04-01,5\n").frame["cap"].to_list() == NONE + [5] * 5
+
+
+def test_a_stocks_adjustment_leaves_a_joined_index_alone(write):
+    index = write("index.csv", "date,pre_close\n2024-04-01,7\n")
+    frame = load_panel(BARS.with_columns(adj_factor=2.0), ReadOptions(joins=(str(index),))).frame
+    assert frame.select("close", "pre_close").unique().rows() == [(20, 7)]
 
 
 def test_a_date_of_unknown_meaning_is_pointed_out(join):
@@ -90,6 +127,7 @@ def test_a_wide_table_takes_its_name_from_the_file(join):
         "code,in_date,out_date\n000001,20240402,20240408\n600000,20240408,\n",
         "code,start_date,end_date\n000001,2024-04-02,2024-04-03\n600000,2024-04-08,9999-12-31\n",
         "date,code\n2024-04-02,000001\n2024-04-08,600000\n",
+        "updateDate,code,code_name\n2024-04-02,000001,甲\n2024-04-08,600000,乙\n",
         "date,code,member\n2024-04-02,000001,1\n2024-04-08,600000,1\n",
     ],
 )
@@ -120,6 +158,7 @@ def test_refusals(text, cause, join):
 def test_symbols_match_across_notations_but_not_across_exchanges():
     ours = ["600000.SH", "000001.SZ", "BRK-B", "tdx_SH#600004"]
     same = {"sh.600000": ours[0], "600000": ours[0], "SH600000": ours[0], "600000.XSHG": ours[0], "1": ours[1]}
-    same |= {"BRK/B US Equity": "BRK-B", "600004.SS": ours[3]}
+    same |= {"BRK/B US Equity": "BRK-B", "brk b": "BRK-B", "600004.SS": ours[3]}
     assert match_symbols([*same, "000001.SH", "BRK-A"], ours) == same
-    assert match_symbols(["000001.SH", "000001.SZ"], ["000001"]) == {}
+    assert match_symbols(["000001.SH", "000001.SZ"], ["000001"]) == {"000001.SZ": "000001"}
+    assert match_symbols(["600000.SH", "600000.SZ"], ["600000"]) == {}

@@ -90,6 +90,17 @@ def test_a_workbook_with_titles_and_one_sheet_a_stock(tmp_path):
     assert load_panel(tmp_path / "book.xlsx", ReadOptions(sheet="000002")).frame.rows() == rows[1:]
 
 
+def test_a_failed_formula_in_a_workbook_is_not_an_empty_cell(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([["date", "close"], *([f"2024-01-0{day}", 1.5] for day in (2, 3, 4))]):
+            sheet.write_row(row, 0, cells)
+        sheet.write_formula("B3", "=NA()", None, "#N/A")
+        sheet.write_formula("B4", "=1/0", None, "#DIV/0!")
+    with pytest.raises(InputError, match="row 4: '#DIV0!' in 'close' is not a number"):
+        load_panel(tmp_path / "book.xlsx")
+
+
 def test_pandas_frames_in_their_usual_shapes():
     frame = FRAME.to_pandas()
     indexed = frame.rename(columns={"symbol": "asset"}).set_index(["date", "asset"])
@@ -114,7 +125,7 @@ def test_extra_columns_become_inputs_and_groups(load):
     )
     assert panel.frame.select(*panel.text_columns, "symbol", "is_st").row(0) == ("10", "01", "000001", 0)
     assert panel.frame["pe_ttm"].to_list() == [None, None, 7]
-    assert "'blank'" in panel.warnings[0]
+    assert "infinite" in panel.warnings[0] and "'blank'" in panel.warnings[1]
 
 
 def test_digits_that_a_frame_stores_as_text_stay_text():
@@ -147,6 +158,21 @@ def test_columns_can_be_named(load):
     assert load("2024-01-02,1,2\n2024-01-03,3,4\n", columns={"close": "3"}).frame["close"].to_list() == [2, 4]
 
 
+@pytest.mark.parametrize("label", ["Ruë Gügâ-Neçbîfé", "\N{MINUS SIGN}x", "银行"])
+def test_a_little_utf8_among_digits_is_not_taken_for_another_encoding(label, load):
+    rows = "".join(f"2024-01-02,S{number},1.5,{label}\n" for number in range(60))
+    assert set(load("date,symbol,close,sector\n" + rows).frame["sector"]) == {label}
+
+
+def test_labels_that_differ_only_in_spelling_are_pointed_out(load):
+    panel = load(
+        "date,symbol,close,sector\n2024-01-02,000001,1,Banks\n2024-01-03,1,1,BANKS\n"
+        "2024-01-02,A,1,Caf\xe9\n2024-01-03,A,1,Cafe\u0301\n"
+    )
+    assert panel.frame["sector"].n_unique() == 3
+    assert "'BANKS', 'Banks'" in panel.warnings[0] and "'000001', '1'" in panel.warnings[1]
+
+
 def test_encoding_can_be_named(write):
     path = write("X.csv", "日期,收盤價\n2024-01-02,1\n", "big5")
     assert load_panel(path, ReadOptions(encoding="big5")).frame["close"][0] == 1
@@ -157,7 +183,10 @@ def test_halted_days_are_not_bars(load):
         HEADER + "2024-01-02,A,1,5\n2024-01-03,A,1,0\n2024-01-04,A,,5\n2024-01-05,A,1,\n2024-01-02,INDEX,9,0\n"
     )
     assert panel.frame.select("symbol", pl.col("date").dt.day()).rows() == [("A", 2), ("A", 5), ("INDEX", 2)]
-    assert panel.warnings == ("Left out 1 row with no close, as halted days (X.csv, row 4).",)
+    assert panel.warnings == (
+        "Left out 1 row with no close, as halted days (X.csv, row 4).",
+        "Left out 1 row with no volume or a halt flag, as halted days (X.csv, row 3).",
+    )
 
 
 def test_exact_duplicates_collapse_with_a_notice(load):
@@ -196,6 +225,7 @@ LONG = HEADER + "".join(f"2024-01-02,S{number},1.5,5\n" for number in range(300)
         ("symbol,close\nA,1\n", "no date column"),
         ("date,Close (USD),Close (EUR)\n2024-01-02,1,2\n", "could each be the close"),
         ("date,A,B\n2024-01-02,0.01,-0.02\n2024-01-03,-0.01,0.03\n", "negative"),
+        ("date,A,B\n2024-01-02,1,2\n2024-01-03,1,x\n", "row 3: 'x' in 'close' of 'B' is not a number"),
         ("2024-01-02,1,2\n2024-01-03,1,2\n", "no header row"),
         (HEADER, "no rows"),
         ("", "empty"),

@@ -55,3 +55,19 @@ def test_vwap_is_adjusted_with_the_prices_and_amount_then_disagrees():
 def test_real_panels(us_panel, cn_panel):
     assert (us_panel.amount_matches_prices, cn_panel.amount_matches_prices) == (None, False)
     assert "vwap" not in cn_panel.numeric_columns
+
+
+def test_a_price_given_only_as_adjusted_is_kept_and_others_follow(load):
+    frame = load("日期,开盘价(前复权),收盘价(前复权),收盘价(不复权),前收盘价(元)\n2024-01-02,4,5,10,12\n").frame
+    assert frame.select("open", "close", "前收盘价_元").row(0) == (4, 5, 6)
+
+
+def test_a_factor_that_only_marks_the_day_of_a_split_is_not_applied(load):
+    panel = load("date,close,AdjustmentFactor\n2024-01-02,20,1\n2024-01-03,10,0.5\n2024-01-04,10,1\n")
+    assert panel.frame["close"].to_list() == [20, 10, 10]
+    assert "not applied" in panel.warnings[0]
+
+
+def test_a_turnover_is_the_amount_only_if_it_is_volume_times_price(load):
+    assert load("date,close,volume,Turnover\n2024-01-02,10,100,1010\n").frame["amount"].to_list() == [1010]
+    assert "amount" not in load("date,close,volume,Turnover\n2024-01-02,10,100,0.4\n").frame.columns
