@@ -8,13 +8,15 @@ from localagent.mining.search.study import Study
 from localagent.mining.workbench import Workbench
 
 MAX_PROPOSALS = 5
+MAX_OPENING_TURNS = 8
+"""A model that dithers this long must refine, so that it finishes within a run's default ten steps."""
 
 
 class SearchBench(Workbench):
     def __init__(self, study: Study) -> None:
         super().__init__(study.engine)  # The search period alone.
         self._study = study
-        self._attempts = 0
+        self._attempts = self._turns = 0
         self._refined = False
 
     def tools(self) -> Sequence[Tool]:
@@ -22,9 +24,11 @@ class SearchBench(Workbench):
         return [Tool.of(tool) for tool in tools]
 
     def offered(self) -> Sequence[Tool]:
+        """Asked once a turn."""
+        self._turns += 1
         if self._refined:
             names = {"finish"}
-        elif self._attempts >= MAX_PROPOSALS:
+        elif self._attempts >= MAX_PROPOSALS or self._turns > MAX_OPENING_TURNS:
             names = {"refine"}
         else:
             names = {"look", "lookup", "propose", "refine" if self._attempts else "decline"}
@@ -40,7 +44,7 @@ class SearchBench(Workbench):
         try:
             observation = self._study.refine()
         except Mistake:
-            self._attempts = 0  # Nothing to start from, so proposing opens again.
+            self._attempts = self._turns = 0  # Nothing to start from, so proposing opens again.
             raise
         self._refined = True
         return observation

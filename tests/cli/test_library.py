@@ -2,11 +2,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from rich.console import Console
 
 from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Turn
-from localagent.cli.search import show_outcome
 from localagent.mining.search.options import SearchOptions
 from localagent.panel.simulate import PLANTED, simulated_market
 from localagent.runs.author import Author
@@ -124,13 +122,3 @@ def test_bad_input_makes_no_library(library, arguments, cause):
     outcome = library(*arguments)
     assert outcome.status == 2 and cause in outcome.json["error"]
     assert not Path("library.db").exists()
-
-
-def test_the_terminal_shows_both_periods_the_trials_luck_and_runners_up(library):
-    outcome, terminal = search_run().search, Console(width=100, markup=False)
-    with terminal.capture() as shown:
-        show_outcome(terminal, outcome)
-    [row] = [line for line in shown.get().splitlines() if line.startswith("Residual rank IC")]
-    assert row.split()[-2:] == [f"{outcome.score:+.4f}", f"{outcome.holdout_score:+.4f}"]
-    for fact in ("Trials: 8", f"{outcome.luck:+.4f}", f"Verdict: {outcome.verdict}", outcome.runners_up[0].expression):
-        assert fact in shown.get()

@@ -45,7 +45,7 @@ class Yardstick:
         if self._sections:
             return partial_correlation(self._sections.moments(self.scorer.engine.array(node)))
         node = call("residualize", node, *self._known) if self._known else node
-        return self.scorer.daily(self.scorer.engine.values(node), self.objective)
+        return self.scorer.daily(self.scorer.engine.array(node), self.objective)
 
     @cached_property
     def scorable(self) -> NDArray[np.bool_]:
