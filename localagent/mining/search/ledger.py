@@ -8,13 +8,13 @@ from statistics import NormalDist
 
 import numpy as np
 
+from localagent.formula.kernels.floats import Floats
 from localagent.formula.tree import Node
 from localagent.mining.search.canonical import key, simplified, stripped
 from localagent.mining.search.core import Core
 from localagent.mining.search.trees import negated, size
 from localagent.mining.search.units import UnitError, Units
 from localagent.mining.search.yardstick import Sketch, Sketcher, Yardstick, product
-from localagent.scoring.ranks import Matrix
 from localagent.scoring.scorer import mean_of
 from localagent.scoring.significance import newey_west
 
@@ -50,7 +50,7 @@ class Trial:
     sign: int
     score: float | None
     """Of the signed formula. None if too few dates could be scored, as when it is one of the objective's controls."""
-    periods: Matrix
+    periods: Floats
     fitness: float
     eligible: bool
     """Whether it may be the result."""
@@ -129,7 +129,7 @@ class Ledger:
             self._progress(self.spent, self.budget)
         return trial
 
-    def fitness(self, periods: Matrix, sizes: Matrix | int) -> Matrix:
+    def fitness(self, periods: Floats, sizes: Floats | int) -> Floats:
         """The score, less costs for varying between periods (the last axis) and for size."""
         steady = periods.mean(axis=-1) - INSTABILITY_COST * periods.std(axis=-1)
         return np.asarray(steady - SIZE_COST * self._noise * sizes)
@@ -143,7 +143,7 @@ class Ledger:
             raise Repeat("an equivalent formula was already tried. Change a window or an input.")
         self._seen.add(identity)
 
-    def _judged(self, node: Node, daily: Matrix, sketch: Sketch) -> Trial:
+    def _judged(self, node: Node, daily: Floats, sketch: Sketch) -> Trial:
         enough = np.count_nonzero(~np.isnan(daily[self.dates])) >= MIN_SCORED_SHARE * len(self.dates)
         mean = mean_of(daily) if enough else None
         sign = -1 if mean is not None and mean < 0 else 1

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from localagent.formula.kernels.floats import Floats
 from localagent.formula.tree import Node
 from localagent.mining.search.canonical import simplified
 from localagent.mining.search.ledger import MAX_SIZE, Ledger, Trial
 from localagent.mining.search.trees import call, size, weighted_sum
-from localagent.scoring.ranks import Matrix
 
 CAPACITY = 120
 SAME_NICHE = 0.85
@@ -34,7 +34,7 @@ class Pool:
         self._ledger = ledger
         self.members: list[Trial] = []
         """Fittest first."""
-        self._gram: Matrix = np.empty((0, 0))
+        self._gram: Floats = np.empty((0, 0))
 
     def offer(self, trial: Trial) -> None:
         if not trial.eligible or (len(self.members) == CAPACITY and trial.fitness <= self.members[-1].fitness):
@@ -82,6 +82,6 @@ class Pool:
             found += [self._blend(weights[index], promise[index]) for index in best]
         return sorted(found, key=lambda blend: -blend.promise)
 
-    def _blend(self, weights: Matrix, promise: float) -> Blend:
+    def _blend(self, weights: Floats, promise: float) -> Blend:
         terms = tuple((float(weights[index]), self.members[index]) for index in np.flatnonzero(weights))
         return Blend(terms, float(promise))

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localagent.errors import InputError
+from localagent.formula.kernels.floats import Floats
+from localagent.formula.kernels.ranking import centred_ranks
 from localagent.formula.tree import Node
 from localagent.mining.search.options import Objective
 from localagent.mining.search.trees import call
-from localagent.scoring.ranks import Matrix, centred_ranks
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer
 from localagent.scoring.sections import Sections, partial_correlation
 
@@ -41,7 +42,7 @@ class Yardstick:
             variables = [scorer.forward_returns, *self.controls]
             self._sections = Sections(scorer.market.rows, variables, MIN_STOCKS_FOR_RESIDUAL + len(known))
 
-    def daily(self, node: Node) -> Matrix:
+    def daily(self, node: Node) -> Floats:
         if self._sections:
             return partial_correlation(self._sections.moments(self.scorer.engine.array(node)))
         node = call("residualize", node, *self._known) if self._known else node
@@ -95,7 +96,7 @@ class Sketcher:
             left = left - direction * np.einsum("ds,ds->d", left, direction)[:, None]
         return left.ravel()
 
-    def _ranked(self, values: Matrix) -> Sketch:
+    def _ranked(self, values: Floats) -> Sketch:
         ranks = _unit_rows(centred_ranks(values, self._valid & ~np.isnan(values)).astype(np.float32))
         ranks /= np.float32(max(int(ranks.any(axis=1).sum()), 1) ** 0.5)
         return ranks
