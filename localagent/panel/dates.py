@@ -6,6 +6,7 @@ from calendar import monthrange
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
@@ -45,6 +46,7 @@ _RESPELLINGS = [
         (r"下午 ?([\d:]+)$", r" \1pm"),
     )
 ]
+_SMALL_NUMBER = re.compile(r"-?\d{0,7}([.,]\d*)?")
 _UTC = re.compile(r"z|utc|gmt|(?:utc|gmt)?\+00(?::?00)?")
 _PERIOD = re.compile(r"((?:19|20)\d\d)(?:[- ]?q([1-4])|[-/年m](0?[1-9]|1[0-2])月?)")  # It stands for its last day.
 _THREE_PARTS = re.compile(
@@ -59,9 +61,10 @@ class Stamp(NamedTuple):
     utc: bool = False
 
 
+@lru_cache(maxsize=1 << 14)  # The files of a folder share their dates.
 def looks_like_date(cell: str) -> bool:
     """Whether a cell is a date on its own evidence, which an Excel day number never is."""
-    return not re.fullmatch(r"\d{5}(\.\d*)?", cell) and bool(_read(cell).readings)
+    return not _SMALL_NUMBER.fullmatch(cell) and bool(_read(cell).readings)
 
 
 def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Log) -> pl.DataFrame:

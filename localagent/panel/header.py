@@ -83,7 +83,7 @@ def _is_heading(row: Row) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(re.fullmatch(r"[^\w]*\d[\d.,' ]*\W*", cell)) or looks_like_date(cell)
+    return bool(re.fullmatch(r"[^\w]*\d[\d.,'’\s]*\W*", cell)) or looks_like_date(cell)
 
 
 def _dates_across(rows: list[Row], at: int) -> Header | None:

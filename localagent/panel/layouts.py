@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -166,8 +168,10 @@ def _holds_only_text(column: pl.Series) -> bool:
 
 
 def _block(sheet: Sheet, symbol: str, date_at: int, positions: list[int], fields: list[str]) -> Sheet:
-    values = [pl.col(str(index)) for index in positions]
-    cells = sheet.cells.select(str(date_at), pl.lit(symbol).alias("symbol"), *values, PLACE)
-    cells = cells.filter(pl.any_horizontal(value.is_not_null() for value in values))  # Not listed yet, or no longer.
-    header = Header(["date", "symbol", *fields], 0)
-    return replace(sheet, header=header, cells=numbered(cells.drop(PLACE), 0, cells[PLACE]))
+    # Columns are taken one by one: a select on a frame of thousands costs time for each of them.
+    values = [sheet.cells[str(index)] for index in positions]
+    symbols = pl.Series("symbol", [symbol]).new_from_index(0, len(sheet.cells))
+    cells = numbered(pl.DataFrame([sheet.cells[str(date_at)], symbols, *values]), 0, sheet.cells[PLACE])
+    if all(column.has_nulls() for column in values):  # Not listed yet, or no longer.
+        cells = cells.filter(reduce(or_, (column.is_not_null() for column in values)))
+    return replace(sheet, header=Header(["date", "symbol", *fields], 0), cells=cells)

@@ -8,7 +8,7 @@ from localagent.panel.log import PLACE, Log, quoted
 SAMPLE = 20_000
 EXPONENTS = {"%": -2, "k": 3, "m": 6, "mn": 6, "mio": 6, "b": 9, "bn": 9, "mrd": 9, "t": 12}
 EXPONENTS |= {"千": 3, "万": 4, "百万": 6, "亿": 8, "万亿": 12}
-NUMBER_LIKE = r"^\W*\d[\d.,' ]*\S{0,4}\s*$"
+NUMBER_LIKE = r"^\W*\d[\d.,'’\s]*\S{0,4}\s*$"
 
 _MISSING = r"(?i)^\s*(|null|none|nan|nat|<?na>?|#?n[/.]a\b.*|\\n|[-–—－]+|\.|停牌)\s*$"
 _NOISE = r"""^(?:'|=")|"$|(?:us|hk|[acr])?\p{Sc}|usd|eur|gbp|chf|cny|rmb|hkd|jpy|元|股|手|\+"""
@@ -49,9 +49,8 @@ def decimal_marks(frame: pl.DataFrame, usual: str | None, log: Log) -> dict[str,
 
 def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
     """Floats, null where a cell is not a number."""
-    if mark == ",":
-        return _parse_decorated(cells, mark)
-    numbers = cells.cast(pl.Float64, strict=False)
+    plain = cells if mark == "." else cells.str.replace_many([",", "."], [".", ","])
+    numbers = plain.cast(pl.Float64, strict=False)
     rest = (numbers.is_null() & cells.is_not_null()).arg_true()
     return numbers.scatter(rest, _parse_decorated(cells.gather(rest), mark)) if len(rest) else numbers
 

@@ -206,6 +206,10 @@ def test_a_wide_table_keeps_numeric_codes_and_says_what_it_assumed(load):
     assert "wide table" in panel.warnings[0]
 
 
+def test_a_wide_table_with_thousands_set_apart_by_any_space(load):
+    assert load("date;A;B\n2024-01-12;1\xa0200,50;2\u202f300,25\n").frame["close"].to_list() == [1200.5, 2300.25]
+
+
 def test_a_wide_table_reports_the_columns_that_are_no_stock(load):
     panel = load("date,A,B,C,remarks\n2024-01-12,1,2,,checked\n")
     assert panel.frame["symbol"].to_list() == ["A", "B"]
