@@ -10,6 +10,8 @@ from localagent.formula.kernels.blocks import blocks_of, for_each
 from localagent.formula.kernels.floats import Floats, Mask
 from localagent.formula.kernels.ranking import Ranks, centred_ranks, count_rows, ranks_within
 
+SmallRanks = NDArray[np.signedinteger]
+
 NARROWED_BYTES = 128 << 20
 NOTHING_LEFT = 1e-11
 """A residual with less than this share of the variance is rounding error."""
@@ -22,26 +24,37 @@ class Block:
         (stocks,) = np.nonzero(complete.any(axis=0))
         self._rows, self._complete = rows.take(stocks, axis=1), complete.take(stocks, axis=1)
         ranks = np.stack([centred_ranks(variable.take(stocks, axis=1), self._complete) for variable in variables])
+        self._whole = _with_products(ranks)
         # Factors that look equally far back lack the same cells, so a search asks for the same few again and again.
-        self._narrowed = lru_cache(remembered)(partial(_narrow, ranks, self._complete))
+        self._narrowed = lru_cache(remembered)(partial(_narrow, self._whole[0], self._complete))
 
     def measure(self, column: Floats, min_stocks: int, moments: Floats) -> None:
         values = column.take(self._rows, mode="wrap")
         valid = self._complete & ~np.isnan(values)
+        counts = count_rows(valid)
+        if counts.max() < min_stocks:
+            return
         factor = centred_ranks(values, valid).astype(np.float64)
-        variables, moments[:, 1:, 1:] = self._narrowed(np.packbits(valid).tobytes())
+        # A date on which the factor has nothing, as in its warm-up, is skipped, so its ranks need no narrowing.
+        kept = valid | (self._complete & (counts == 0)[:, None])
+        whole = np.array_equal(kept, self._complete)
+        variables, moments[:, 1:, 1:] = self._whole if whole else self._narrowed(np.packbits(kept).tobytes())
         moments[:, 0, 0] = np.vecdot(factor, factor)
         for place, variable in enumerate(variables, start=1):
             moments[:, 0, place] = moments[:, place, 0] = np.vecdot(factor, variable)
-        moments[count_rows(valid) < min_stocks] = 0
+        moments[counts < min_stocks] = 0
 
 
-def _narrow(ranks: Ranks, complete: Mask, packed: bytes) -> tuple[NDArray[np.signedinteger], Floats]:
-    """The variables' ranks among the cells that a factor has, and their sums of products."""
+def _narrow(ranks: SmallRanks, complete: Mask, packed: bytes) -> tuple[SmallRanks, Floats]:
+    """The variables' ranks among the cells that a factor has."""
     valid = np.unpackbits(np.frombuffer(packed, np.uint8), count=complete.size).view(np.bool_).reshape(complete.shape)
-    narrowed = ranks_within(ranks, complete, valid)
-    by_date = narrowed.astype(np.float64).swapaxes(0, 1)
-    return narrowed.astype(np.min_scalar_type(-complete.shape[1])), np.vecdot(by_date[:, None], by_date[:, :, None])
+    return _with_products(ranks_within(ranks.astype(np.int32), complete, valid))
+
+
+def _with_products(ranks: Ranks) -> tuple[SmallRanks, Floats]:
+    """A stack of ranks in as few bytes as hold them, and each date's sums of their products."""
+    by_date = ranks.astype(np.float64).swapaxes(0, 1)
+    return ranks.astype(np.min_scalar_type(-ranks.shape[2])), np.vecdot(by_date[:, None], by_date[:, :, None])
 
 
 class Sections:

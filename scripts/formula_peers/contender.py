@@ -38,7 +38,7 @@ class Run:
 
 
 class Contender(Protocol):
-    """Built untimed from our entry: it gets the data in its own layout, and the forward returns."""
+    """Built untimed from our entry: it gets the data in its own layout, and the forward returns to rank once."""
 
     def score(self, node: Node) -> Run: ...
 

@@ -60,16 +60,17 @@ class WithPandas:
         panel, layout = ours.engine.panel, ours.engine.layout
         self._columns: dict[str, Any] = {"industry": panel.frame["industry"].gather(layout.starts).to_numpy()}
         self._columns |= {name: pd.DataFrame(layout.to_matrix(panel.frame[name])) for name in panel.numeric_columns}
-        self._label = pd.DataFrame(ours.scorer.forward_returns)
+        self._label = pd.DataFrame(ours.scorer.forward_returns).rank(axis=1).to_numpy()
 
     def score(self, node: Node) -> Run:
         run = Run()
         with run.timing("values"):
             factor = translate(node, self._columns.__getitem__, OPERATORS)
         with run.timing("ic"), np.errstate(all="ignore"):
-            both = factor.notna() & self._label.notna()
-            middle = (both.to_numpy().sum(axis=1, keepdims=True) + 1) / 2
-            x, y = (np.nan_to_num(side.where(both).rank(axis=1).to_numpy() - middle) for side in (factor, self._label))
-            run.rank_ic = np.nanmean((x * y).sum(axis=1) / np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1)))
+            ranks = factor.rank(axis=1).to_numpy()
+            both = ~np.isnan(ranks + self._label)
+            x, y, count = np.where(both, ranks, 0), np.where(both, self._label, 0), both.sum(axis=1)
+            xy, xx, yy = (np.vecdot(a, b) - a.sum(axis=1) * b.sum(axis=1) / count for a, b in ((x, y), (x, x), (y, y)))
+            run.rank_ic = np.nanmean(xy / np.sqrt(xx * yy))
         run.values = factor.to_numpy()
         return run

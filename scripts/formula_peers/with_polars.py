@@ -57,14 +57,14 @@ class WithPolars:
             symbol=pl.Series(self._layout.symbol_index).set_sorted(),
             industry=pl.col("industry").cast(pl.Categorical),
             label=pl.Series(label, nan_to_null=True),
-        )
+        ).with_columns(pl.col("label").rank().over("date"))
 
     def score(self, node: Node) -> Run:
         run = Run()
         with run.timing("values"):
             scored = self._query(node).collect(engine="in-memory")
         with run.timing("ic"):
-            spearman = pl.corr("factor", "label", method="spearman")
+            spearman = pl.corr(pl.col("factor").rank(), "label")
             daily = scored.lazy().drop_nulls().group_by("date").agg(ic=spearman)
             run.rank_ic = daily.select(pl.col("ic").fill_nan(None).mean()).collect(engine="in-memory").item()
         run.values = self._layout.to_matrix(scored["factor"])
