@@ -20,7 +20,11 @@ _UNIT = re.compile(
 _LABEL = re.compile(
     r"(s&p|russell|csi|nasdaq|alpha|gtja|wq|沪深|中证|上证|国证|#|\blog|\br\^?|\bf|\bhlc?|ohlc|since|in|from) ?$"
 )
+# In "volume score: ...", what follows the colon is the request.
+_TITLE = re.compile(r"^[^\d:]{1,24}:(?=.{8})")
 _ORDINARY_COLUMNS = {"open", "high", "low", "close", "volume", "amount", "vwap"}
+_EVERYDAY_WORDS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size"}
+_EVERYDAY_WORDS |= {"涨跌幅", "振幅"}
 
 
 def doubts(request: str, node: Node, scope: Scope) -> list[str]:
@@ -114,9 +118,7 @@ def _is_parameter(quantity: Quantity, text: str) -> bool:
         or value in (2, 100)
         or 1900 < value < 2100
         or _LABEL.search(before)
-        or says(r"^[.)]\s|^、", text[quantity.end :])
-        and value < 6
-        and not before.rstrip().endswith((",", "("))
+        or (says(r"^[.)]\s|^、", text[quantity.end :]) and value < 6 and not before.rstrip().endswith((",", "(")))
     )
 
 
@@ -157,21 +159,6 @@ def _unused_columns(text: str, parts: set[str], scope: Scope) -> Iterator[str]:
         yield from (name for name in own if name not in _EVERYDAY_WORDS and _is_named(normalised(name), text))
 
 
-_EVERYDAY_WORDS = {
-    "change",
-    "pct_change",
-    "price",
-    "return",
-    "value",
-    "factor",
-    "turnover",
-    "cap",
-    "size",
-    "涨跌幅",
-    "振幅",
-}
-
-
 def _is_named(column: str, text: str) -> bool:
     return len(column) > 1 and says(f"<{re.escape(column)}>", text)
 
@@ -183,6 +170,7 @@ def _missing(
         for name in entry.names:
             if _names_more_than(entry, name, scope):
                 text = text.replace(normalised(name), " ")
+    text = _TITLE.sub("", text)
     own_column_used = not parts.isdisjoint(set(scope.numeric) - _ORDINARY_COLUMNS)
     for mention in mentions:
         if mention in COLUMNS and own_column_used:

@@ -19,9 +19,12 @@ UNKNOWN = "~"
 _HAN = "[\u3400-\u9fff]"
 _QUOTED = r"""(?<![A-Za-z0-9])['"‘“「]([^'"‘’“”「」\n]{1,40})['"’”」](?![A-Za-z0-9])"""
 _PRICE = "(?:open|high|low|close|vwap)"
+_SUPERSCRIPTS = str.maketrans({"²": "^2", "³": "^3"})
+_MARKS = str.maketrans("’−–[]{}【】", "'--()()()") | str.maketrans({"—": " - ", "→": " then "})
+_LONGEST_CHINESE_TERM = 10
 _FIRST_PLACEHOLDER = 0xF0000
 _OFTEN_MISTYPED = (
-    "absolute average between correlation covariance deviation difference divided exponential highest industry "
+    "absolute average between correlation covariance deviation difference divided exponential highest industry "  # noqa: SIM905
     "kurtosis momentum moving negative overnight percentile returns reversal sectional skewness standard "
     "sessions standardize variance volatility volume weighted yesterday"
 ).split()
@@ -30,8 +33,8 @@ _SHORT_TYPOS = {"clsoe": "close", "colse": "close", "cloes": "close", "hihg": "h
 
 def gloss(request: str, verbatim: Iterable[str] = ()) -> str:
     """The request on one line in the glossary's words. Quoted text and the `verbatim` names are left as they are."""
-    text, kept = _set_aside(unicodedata.normalize("NFKC", request), verbatim)
-    text = text.lower().replace("’", "'").replace("−", "-").translate(_simplified())
+    text, kept = _set_aside(unicodedata.normalize("NFKC", request.translate(_SUPERSCRIPTS)), verbatim)
+    text = re.sub(r"\|(\S[^|]*)\|", r" abs(\1)", text.lower().translate(_MARKS).translate(_simplified()))
     text = re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), _from_chinese(text))
     text = re.sub(r"\b(?:the|an?) ", "", text)
     text = _from_english(english_quantities(_without_hyphens(text)))
@@ -61,14 +64,29 @@ def _whole(name: str) -> str:
 
 
 def _from_chinese(text: str) -> str:
-    meanings, pattern = _terms(english=False)
-    text = chinese_quantities(text, lambda rest: pattern.sub(lambda term: f" {meanings[term[0]]} ", rest))
-    return re.sub(f"{_HAN}+", f" {UNKNOWN} ", text)
+    return re.sub(f"{_HAN}+", f" {UNKNOWN} ", chinese_quantities(text, _segmented))
+
+
+def _segmented(text: str) -> str:
+    """Translate by the cut with the fewest terms and lone characters. Longest first would start 其中位数 with 其中."""
+    meanings = _meanings(english=False)
+    best = [(0, 0, "")]  # For each prefix: its cost, where its last piece starts, and that piece's translation.
+    for end in range(1, len(text) + 1):
+        cuts = [(best[end - 1][0] + 5, end - 1, text[end - 1])]
+        for start in range(max(0, end - _LONGEST_CHINESE_TERM), end):
+            if (term := text[start:end]) in meanings:
+                cuts.append((best[start][0] + (3 if len(term) == 1 else 2), start, f" {meanings[term]} "))
+        best.append(min(cuts))
+    pieces, end = [], len(text)
+    while end:
+        _, end, piece = best[end]
+        pieces.append(piece)
+    return "".join(reversed(pieces))
 
 
 def _from_english(text: str) -> str:
-    meanings, pattern = _terms(english=True)
-    return pattern.sub(lambda term: meanings[term[0]], text)
+    meanings = _meanings(english=True)
+    return _english_terms().sub(lambda term: meanings[term[0]], text)
 
 
 def _without_hyphens(text: str) -> str:
@@ -88,14 +106,19 @@ def _respelled(word: str) -> str:
 
 
 @cache
-def _terms(english: bool) -> tuple[dict[str, str], re.Pattern[str]]:
+def _meanings(english: bool) -> dict[str, str]:
     meanings: dict[str, str] = {}
     for line in _read("glossary.txt").splitlines():
         if line and not line.startswith("#"):
             meaning, _, terms = line.partition("= ")
             meanings |= {term: meaning.strip() for term in terms.split("|") if _is_english(term) == english}
-    alternatives = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
-    return meanings, re.compile(rf"(?<![\w'])(?:{alternatives})(?![\w'])" if english else alternatives)
+    return meanings
+
+
+@cache
+def _english_terms() -> re.Pattern[str]:
+    alternatives = "|".join(map(re.escape, sorted(_meanings(english=True), key=len, reverse=True)))
+    return re.compile(rf"(?<![\w'])(?:{alternatives})(?![\w'])")
 
 
 def _is_english(term: str) -> bool:

@@ -26,7 +26,10 @@ def says(pattern: str, text: str) -> bool:
     return bool(pattern and re.search(edged, text))
 
 
-_RANGE = "range|spread|shadow|wick|candle|typical|mid|ohlc|hl|amplitude|bar>|<tr>|振幅|波幅|影|典型|中间价|中点|区间|k线|价差"
+_RANGE = (
+    "range|spread|shadow|wick|candle|typical|mid|ohlc|hl|amplitude|channel|bar>|<tr>|"
+    "振幅|波幅|影|典型|中间价|中点|区间|通道|k线|价差"
+)
 _TRADING = "vol|liquid|trad|turnover|adv|vwap|flow|dollar|share|activ|amount|money|量|成交|交易|流动|换手|资金|额"
 _DEVIATIONS = "ts_std ts_var ts_std_if ts_zscore zscore winsorize"
 
@@ -68,7 +71,7 @@ OPERATIONS = (
     Mention(
         "a rank",
         "rank group_rank ts_rank",
-        "<rank(s|ed|ing)?>(?! (high|low|first|last|top))|排名|排序",
+        "<rank(s|ed|ing)?>(?! (high|low|first|last|top))|排名(?!越)|排序",
         "ra?n?k|<ran|percentile|[a-z]ile|spearman|top|bottom|order|sort|position|stand|half|%|排|位|秩|名|前|后",
     ),
     Mention(
@@ -130,7 +133,7 @@ OPERATIONS = (
     Mention(
         "a beta",
         "ts_beta",
-        "<beta>|贝塔",
+        r"<beta>(?!\d)|贝塔",
         "beta|regress|slope|sensitiv|exposure|loading|resid|idio|alpha|elastic|β|贝塔|回归|敏感|斜率|残差|特质|弹性",
         "ts_cov ts_slope",
     ),
@@ -198,11 +201,15 @@ OTHER_DATA = {
     "cash flow": ("(free|operating) cash ?flow|现金流", "cash|cf|现金"),
     "short interest": ("short interest|融券余额", "short|<si>|融券"),
     "analyst": (
-        "analysts?'? (rating|estimate|forecast|revision|target|coverage|recommendation|upgrade)|分析师(评级|预期|预测|覆盖)",
+        "analysts?'? (rating|estimate|forecast|revision|target|coverage|recommendation|upgrade)|"
+        "分析师(评级|预期|预测|覆盖)",
         "analy|rating|est|forecast|target|rec|分析师|评级|预期",
     ),
     "implied volatility": ("implied vol|隐含波动率", "impl|<iv|隐含"),
     "news sentiment": ("(news|twitter|social media) sentiment|新闻(情绪|舆情)", "sent|news|score|情绪|舆情"),
 }
-WITHOUT = "<(no|not|without|lack\\w*|instead|proxy|approximat\\w+|substitute)>|n['’]t>|没有|不用|不要|无需|代替|替代|近似|代理"
+WITHOUT = (
+    r"<(no|not|without|lack\w*|instead|proxy|approximat\w+|substitute)>|n['’]t>|"
+    "没有|不用|不要|无需|代替|替代|近似|代理"
+)
 """A request with one of these may name data only to do without it."""

@@ -30,7 +30,8 @@ _BELOW_100 = (
 _COUNT = (
     r"\d{1,3}(?:,\d{3})+(?![\d,])(?=\s|$)|(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:e-?\d+)?"
     rf"|\b(?:(?:{_BELOW_100}[- ])?hundred(?:[- ](?:and[- ])?{_BELOW_100})?|{_BELOW_100})"
-    r"|(?:[一二两兩三四五六七八九十][零〇一二两兩三四五六七八九十百千]*|零|百(?=[日天]))(?:点[零一二三四五六七八九]+)?"
+    r"|(?:[一二两兩三四五六七八九十][零〇一二两兩三四五六七八九十百千]*|零|百(?=[日天]))"
+    r"(?:点[零一二三四五六七八九]+)?"
 )
 _QUANTITY = re.compile(
     rf"(?P<of_hundred>百分之)?(?P<count>{_COUNT})"
@@ -60,11 +61,6 @@ class Quantity:
 
 def normalised(request: str) -> str:
     return unicodedata.normalize("NFKC", request).lower()
-
-
-def numbers_in(request: str) -> tuple[float, ...]:
-    """Every value that the request's numbers may stand for, in order: "5% in a month" gives 0.05, 5, 20, 21 and 22."""
-    return tuple(dict.fromkeys(value for quantity in quantities_in(request) for value in quantity.readings))
 
 
 def quantities_in(request: str) -> list[Quantity]:

@@ -13,7 +13,7 @@ _CHINESE_SPAN = re.compile(
 )
 
 _ONES = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "  # noqa: SIM905
     "seventeen eighteen nineteen"
 ).split()
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
@@ -22,6 +22,7 @@ _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?: (?:{'|'.join(_ONES[1:10])}))?|{'|'.j
 _SPELLED = re.compile(rf"\b(?:(?:{_BELOW_100} )?hundred\b(?: (?:and )?{_BELOW_100})?|{_BELOW_100})")
 _MULTIPLES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "万": 1e4, "千万": 1e7, "百万": 1e6, "亿": 1e8}
 _BARS = {"week": 5, "wk": 5, "w": 5, "month": 21, "mo": 21, "m": 21, "quarter": 63, "year": 252, "yr": 252, "y": 252}
+_CALENDAR_SPAN = re.compile(rf"(?<![\w.])(?:(\d+)( and | to |-|/))?({_DECIMAL}) ?({'|'.join(_BARS)})s?(?:'s?)?(?!\w)")
 _DAY = r"(?:(?:trading|business) )?(?:day|session|bar|period|d)s?(?:'s?)?(?!\w)"
 
 
@@ -53,20 +54,23 @@ def english_quantities(text: str) -> str:
         text,
     )
     text = re.sub(r"\bhalf year\b", "6 month", text)
-    text = re.sub(r"\b(week|month|quarter)ly\b", r"1 \1", text)
+    text = re.sub(r"\b(week|month|quarter|year)ly\b", r"1 \1", text)
     text = re.sub(r"(?<!\d )(?<!\d)\b(week|month|quarter|year)\b", r"1 \1", text)
-    text = re.sub(
-        rf"(?<![\w.])(?:(\d+)( and | to |-|/))?({_DECIMAL}) ?({'|'.join(_BARS)})s?(?:'s?)?(?!\w)", _calendar_span, text
-    )
     text = re.sub(rf"(\d) ?{_DAY}", r"\1d", text)
+    stated = [int(days) for days in re.findall(r"(?<![\w.])(\d{1,4})(?:d\b|\))", text)]
+    text = _CALENDAR_SPAN.sub(lambda span: _in_bars(span, stated), text)
     text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol)(?=\d)", r"\1 ", text)
-    return re.sub(r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", text)
+    text = re.sub(r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", text)
+    return re.sub(r"\b(\d+)d (?:\( ?\1d? ?\)|of \1d\b)", r"\1d", text)
 
 
-def _calendar_span(match: re.Match[str]) -> str:
+def _in_bars(match: re.Match[str], stated: list[int]) -> str:
+    """A month is 21 bars, unless the request counts it otherwise: "a month (20 days)"."""
+
     def bars(count: str) -> int:
         total = round(float(count) * _BARS[match[4]])
-        return {260: 252, 130: 126}.get(total, total)  # 52 weeks are a year
+        total = {260: 252, 130: 126}.get(total, total)  # 52 weeks are a year
+        return next((days for days in stated if abs(days - total) <= 0.05 * total), total)
 
     return (f"{bars(match[1])}d{match[2]}" if match[1] else "") + f"{bars(match[3])}d"
 

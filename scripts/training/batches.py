@@ -12,8 +12,9 @@ from llama_cpp import Llama
 
 # The model chooses each string value of a turn, and where it ends. The grammar forces the rest.
 VALUE = re.compile(rb'"(\w+)":"([^"]*")')
-NAMES_LEARNT = 6
-"""The name that ends an `apply` is easy, so one example in this many pays for the tokens that lead up to it."""
+WHOLE_EVERY = 4
+"""One example in this many is a whole turn. The rest leave out the JSON, a fifth of the work, and its easy values."""
+_EASY_VALUES = {b"thought", b"name"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Example:
     tokens: list[int]
     chosen: list[int]
     """Positions of the tokens to learn."""
+    read: list[int]
+    """Positions of the tokens that the model sees. They keep their places when others are left out."""
 
 
 def tokenised(line: bytes, vocabulary: Llama) -> Example:
@@ -29,16 +32,16 @@ def tokenised(line: bytes, vocabulary: Llama) -> Example:
     record, key = json.loads(line), zlib.crc32(line)
     completion = record["completion"].encode()
     prompt, answer = (vocabulary.tokenize(text, add_bos=False) for text in (record["prompt"].encode(), completion))
-    values = list(VALUE.finditer(completion))
-    if key % NAMES_LEARNT and [value[1] for value in values[-2:]] == [b"formula", b"name"]:
-        values.pop()
+    whole = key % WHOLE_EVERY == 0
+    values = [value for value in VALUE.finditer(completion) if whole or value[1] not in _EASY_VALUES]
     spans = pairwise(accumulate((len(vocabulary.detokenize([token])) for token in answer), initial=0))
     chosen = [
         position
         for position, (start, end) in enumerate(spans, len(prompt))
         if any(start < value.end(2) and value.start(2) < end for value in values)
     ]
-    return Example(key, (prompt + answer)[: chosen[-1] + 1], chosen)
+    read = range(chosen[-1]) if whole else (*range(len(prompt)), *(position - 1 for position in chosen))
+    return Example(key, prompt + answer, chosen, list(read))
 
 
 @dataclass
@@ -57,15 +60,16 @@ class Batch:
     _children: dict[tuple[int, int], int] = field(default_factory=dict)
 
     def add(self, example: Example) -> None:
-        before, row, path = len(self.tokens), -1, []
-        for position, token in enumerate(example.tokens[:-1]):
+        before, row, path = len(self.tokens), -1, {}
+        for position in example.read:
+            token = example.tokens[position]
             row = self._children.setdefault((row, token), len(self.tokens))
             if row == len(self.tokens):
                 self.tokens.append(token)
                 self.positions.append(position)
-            path.append(row)
+            path[position] = row
         if len(self.tokens) > before:
-            self.paths.append(path)
+            self.paths.append(list(path.values()))
             self.added.append(len(self.tokens) - before)
         self.predictors += [path[position - 1] for position in example.chosen]
         self.targets += [example.tokens[position] for position in example.chosen]

@@ -16,14 +16,21 @@ from localagent.mining.specialist import PROPOSALS, specialist_prompt
 from scripts.training_data.grammar import Grammar
 from scripts.training_data.indicators import indicator
 from scripts.training_data.noise import misspelt, mistaken, roughened
-from scripts.training_data.slots import Language, Phrase
+from scripts.training_data.slots import Language, Phrase, Slots
+from scripts.training_data.units import is_sensible
 
 CHINESE_SHARE = 0.33
 _LONGEST_FORMULA = 150
 _BARS = ("open", "high", "low", "close", "volume")
 _GROUP_COLUMNS = ("sector",) * 8 + ("industry",) * 8 + ("行业", "gics_sector", "sw_industry", "subindustry")
 _BYSTANDERS = ("pe", "turnover", "market_cap", "float_cap", "adj_factor", "net_flow", "news_score", "换手率", "vwap")
-_NONSENSE = re.compile(r"--|-\(-|\b(rank|zscore|abs|log|sign|sqrt|demean|neutralize|group_rank)\(\1\(|(log|sqrt)\(-")
+_NONSENSE = re.compile(
+    r"--|-\(-|\b(rank|zscore|abs|log|sign|sqrt|demean|neutralize|group_rank)\(\1\(|(log|sqrt)\((-|returns\)|delta|pct)|"
+    r"\b(\w+) (> ts_max|< ts_min)\(\3,|\b(abs|sign)\(((close|open|high|low|volume|amount)\)|ts_std|rank)|"
+    r"\b(tanh|exp|clip)\((\w+\()?(volume|amount)|\b(max|min)\((close|open|high|low), (high|low)\)"
+)
+_SHARED_WINDOW_SHARE = 0.25
+_SENSELESS_SHARE = 0.08
 _COMPUTED = "{} is computed, on 98% of bars."
 _REPEATED = "Mistake: you already did that. Do something different, or finish."
 
@@ -157,6 +164,8 @@ class Sampler:
     def _task(self, kind: str = "REQUEST") -> Task:
         while True:
             language = self._language()
+            shared = self._random.random() < _SHARED_WINDOW_SHARE
+            self._grammar.shared_window = int(Slots(self._random, language).value("n")) if shared else None
             text, formula = self._grammar.draw(kind, language)
             if task := self._on_a_panel(Phrase(roughened(text, language, self._random), formula)):
                 return task
@@ -172,9 +181,12 @@ class Sampler:
         scope = Scope(tuple(dict.fromkeys([*_BARS, *amount, *needs, *others])), (group,))
         text = phrase.formula.replace("DOLLARS", "amount" if amount else "(close * volume)").replace("GROUPS", group)
         try:
-            formulas = tuple(to_text(parse(part, scope)) for part in text.split("; "))
+            trees = [parse(part, scope) for part in text.split("; ")]
         except FormulaError:
             return None
+        if not all(map(is_sensible, trees)) and random.random() > _SENSELESS_SHARE:
+            return None
+        formulas = tuple(map(to_text, trees))
         if any(len(formula) > _LONGEST_FORMULA or _NONSENSE.search(formula) for formula in formulas):
             return None
         return Task(phrase.text, scope, formulas, tuple(name for name in needs if name != "amount"))

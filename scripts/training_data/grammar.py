@@ -1,6 +1,6 @@
 """Draws a request and its formula together, from the tables in phrases/.
 
-A rule is a line `KIND weight formula` and, indented below it, its wordings in `en`, `zh` or `both`.
+A rule is a line `KIND weight formula` and, indented below it, lines of its wordings in `en`, `zh` or `both`.
 `a|b` and `[a|b|]` are choices. `{KIND}` is a phrase of that kind and stands for its formula; the same slot
 is the same phrase throughout a rule, and `{KIND2}` is a different one. In a formula, `x >> y` puts x in y's `@`.
 Lower-case slots are numbers and names: see `slots.py`.
@@ -28,16 +28,18 @@ class Rule:
     wordings: dict[str, str] = field(default_factory=dict)
 
 
-def read_rules(folder: Path = Path(__file__).with_name("phrases")) -> dict[str, list[Rule]]:
+def read_rules() -> dict[str, list[Rule]]:
     rules: dict[str, list[Rule]] = defaultdict(list)
-    for path in sorted(folder.glob("*.txt")):
+    for path in sorted(Path(__file__).with_name("phrases").glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if line[:1].isupper():
                 kind, weight, formula = line.split(" ", 2)
                 rules[kind].append(Rule(float(weight), formula))
             elif line.startswith("  "):
                 tag, wording = line[2:].split(" ", 1)
-                rules[kind][-1].wordings.update(dict.fromkeys(("en", "zh") if tag == "both" else (tag,), wording))
+                wordings = rules[kind][-1].wordings
+                for language in ("en", "zh") if tag == "both" else (tag,):
+                    wordings[language] = f"{wordings[language]}|{wording}" if language in wordings else wording
     return dict(rules)
 
 
@@ -46,6 +48,8 @@ class Grammar:
         """`coded` are the kinds of phrase that a function draws, not a table."""
         self._random = random
         self._coded = coded
+        self.shared_window: int | None = None
+        """What every `n` is, in a request whose parts have one window."""
         self._rules = {
             (kind, language): [rule for rule in rules if language in rule.wordings]
             for kind, rules in read_rules().items()
@@ -62,6 +66,8 @@ class Grammar:
         slots, phrases = Slots(self._random, language), dict[str, Phrase]()
         if "{m}" in rule.formula:
             slots.value("m")
+        elif self.shared_window:
+            slots.fix("n", self.shared_window)
 
         def filled(slot: re.Match[str]) -> Phrase:
             if slot[2]:
@@ -77,7 +83,7 @@ class Grammar:
     def _different(self, kind: str, language: Language, others: Mapping[str, Phrase]) -> Phrase:
         taken = {phrase.formula for phrase in others.values()} - {_NO_FORMULA}
         while (phrase := self.draw(kind, language)).formula in taken:
-            pass
+            self.shared_window = None  # Some kinds differ only by their window.
         return phrase
 
 

@@ -53,7 +53,7 @@ def _with_parameters(entry: Entry, random: Random, language: Language) -> tuple[
         for form in ("", "-", "@"):
             wording = wording.replace(f"{{n{form}}}", slots.phrase("n", form).text)
         return wording, {"d": slots.value("n")}
-    if not _NAMED.keys() >= set(names) or "d" not in entry.defaults and "slow" not in entry.defaults:
+    if not _NAMED.keys() >= set(names) or ("d" not in entry.defaults and "slow" not in entry.defaults):
         return "NAME", {}
     values = {name: _other_value(name, entry.defaults[name], random) for name in names}
     if random.random() < 0.55:

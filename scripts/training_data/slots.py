@@ -1,9 +1,9 @@
 """The numbers and names in a phrase.
 
-`n`, `m` (longer than n, so drawn first), `j` and `k` (short) are windows: `{n}` is "20", `{n-}` "20-day", `{n_}` "20 days" and
-`{n@}` "over the last 20 days". `p` is a small return, `q` a fraction and `r` one minus it: `{q%}` is "80%" and
-`{q^}` "80th". `rest` is a small share and `top` one minus it.
-`c` is a multiple, `big` a threshold, `new` a made-up column and `label` a group's name.
+`n`, `m` (longer than n, so drawn first), `j` and `k` (short) are windows: `{n}` is "20", `{n-}` "20-day",
+`{n_}` "20 days" and `{n@}` "over the last 20 days". `p` is a small return, `q` a fraction and `r` one minus it:
+`{q%}` is "80%" and `{q^}` "80th". `rest` is a small share and `top` one minus it.
+`c` is a multiple, `big` and `level` thresholds, `new` a made-up column and `label` a group's name.
 """
 
 from functools import cached_property
@@ -20,8 +20,9 @@ _VALUES = {
     "p": (0.01, 0.02, 0.02, 0.03, 0.04, 0.05, 0.05, 0.07, 0.08, 0.1, 0.015, 0.095, 0.2),
     "q": (0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95),
     "rest": (0.05, 0.1, 0.1, 0.2, 0.2, 0.25, 0.3),
-    "c": (2, 2, 2, 3, 3, 3, 1.5, 2.5, 4, 5),
+    "c": (2, 2, 2, 3, 3, 3, 1.5, 1.5, 2.5, 4, 5, 1.2),
     "big": (5, 10, 20, 50, 100, 1000, 500000, 1000000),
+    "level": (20, 25, 30, 30, 40, 50, 60, 70, 70, 80),
 }
 _COMPLEMENTS = {"r": "q", "top": "rest"}
 _CALENDAR = {
@@ -31,8 +32,10 @@ _CALENDAR = {
 _DURING = {
     "en": ("over {}", "over the last {}", "over the past {}", "over {}", "in the last {}", "in the past {}",
            "across the last {}", "during the past {}", "for the last {}", "within the last {}", "of the past {}",
-           "over a {} window", "over a rolling {} window"),
-    "zh": ("过去{}", "过去{}", "近{}", "最近{}", "{}内", "过去{}内", "过去{}中", "在过去{}里"),
+           "over a {} window", "over a rolling {} window", "over the trailing {}", "across {}", "on a {} window",
+           "over the last {}", "over the past {}", "with a {} lookback", "using the last {}", "from the last {}"),
+    "zh": ("过去{}", "过去{}", "近{}", "最近{}", "{}内", "过去{}内", "过去{}中", "在过去{}里",
+           "近{}", "最近{}内", "最近{}里", "{}"),
 }  # fmt: skip
 _COLUMN_PARTS = (
     "adj bid ask flow net buy sell float free inst fund borrow iv oi beta2 score alpha sig cash yld cost debt "  # noqa: SIM905
@@ -71,6 +74,9 @@ class Slots:
     def _label(self) -> str:
         return repr(self._random.choice(_LABELS))
 
+    def fix(self, name: str, value: float) -> None:
+        self._values[name] = value
+
     def value(self, name: str) -> float:
         while name not in self._values:
             value = self._draw(name)
@@ -93,7 +99,7 @@ class Slots:
 
     def _span(self, days: int, form: str) -> str:
         random = self._random
-        if days in _CALENDAR[self._language] and random.random() < 0.15:
+        if days in _CALENDAR[self._language] and random.random() < 0.03:
             span = _CALENDAR[self._language][days]
         elif self._language == "zh":
             span = f"{days}{random.choice(('日', '日', '天', '个交易日'))}"

@@ -1,0 +1,75 @@
+import json
+from collections import Counter
+from itertools import islice
+from random import Random
+
+import pytest
+
+from localagent.formula.checker import Scope
+from localagent.formula.operators import OPERATORS
+from localagent.formula.parser import parse
+from localagent.mining.doubts import doubts
+from scripts.training_data.__main__ import records
+from scripts.training_data.examples import Sampler
+from scripts.training_data.grammar import Grammar, read_rules
+from scripts.training_data.indicators import indicator
+from scripts.training_data.units import is_sensible
+
+RULES = read_rules()
+
+
+@pytest.fixture(scope="module")
+def examples():
+    return list(islice(Sampler(seed=0), 600))
+
+
+def test_every_rule_expands_in_each_of_its_languages():
+    grammar = Grammar(Random(0), {"INDICATOR": indicator})
+    for rule in (rule for rules in RULES.values() for rule in rules):
+        assert rule.wordings, rule
+        for language in rule.wordings:
+            assert set("{}[]|").isdisjoint("".join(grammar.expand(rule, language))), rule
+
+
+def test_every_operator_is_taught():
+    formulas = " ".join(rule.formula for rules in RULES.values() for rule in rules)
+    assert [name for name, operator in OPERATORS.items() if not operator.infix and name not in formulas] == []
+
+
+def test_every_kind_of_turn_is_taught(examples):
+    actions = Counter(example.turn.action for example in examples)
+    assert set(actions) == {"apply", "finish", "decline", "lookup", "propose", "refine"}
+    assert actions["apply"] > 0.8 * len(examples)
+
+
+def test_answers_agree_with_their_requests(examples):
+    tasks = [example.task for example in examples if example.turn.action == "apply"]
+    doubted = [task for task in tasks if doubts(task.request, parse(task.formulas[0], task.scope), task.scope)]
+    assert len(doubted) < 0.03 * len(tasks), doubted
+
+
+def test_a_seed_gives_the_same_examples(examples):
+    assert list(islice(Sampler(seed=0), 30)) == examples[:30]
+
+
+def test_a_benchmark_request_is_kept_out(examples, tmp_path):
+    benchmark = tmp_path / "benchmark.jsonl"
+    benchmark.write_text(json.dumps({"request": examples[0].task.request.upper() + "!"}), encoding="utf-8")
+    assert next(records(0, [])) == examples[0].record()
+    assert next(records(0, [benchmark])) == examples[1].record()
+
+
+@pytest.mark.parametrize(
+    ("formula", "sensible"),
+    [
+        ("(close - ts_mean(close, 5)) / ts_std(close, 5)", True),
+        ("close - ts_mean(close, 5) / ts_std(close, 5)", False),
+        ("close + volume", False),
+        ("rank(close) + rank(volume)", True),
+        ("amount > 2 * close * volume", True),
+        ("where(close > open, volume, 0)", True),
+        ("where(close > open, volume, returns)", False),
+    ],
+)
+def test_units_must_agree(formula, sensible):
+    assert is_sensible(parse(formula, Scope(("open", "close", "volume", "amount"), ()))) == sensible
