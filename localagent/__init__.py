@@ -11,10 +11,8 @@ if TYPE_CHECKING:
     from localagent.mining.search.options import SearchOptions
     from localagent.panel.panel import Panel
     from localagent.runs.result import MineResult, Result
-    from localagent.scoring.analysis import AnalysisOptions
 
 __all__ = [
-    "AnalysisOptions",
     "InputError",
     "MineResult",
     "ModelOptions",

@@ -1,5 +1,6 @@
 """The Python interface. The package itself offers these names, and imports this module on their first use."""
 
+from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +22,7 @@ from localagent.runs.output import check_destination
 from localagent.runs.record import new_folder
 from localagent.runs.result import MineResult, Result
 from localagent.scoring.analysis import AnalysisOptions
+from localagent.scoring.portfolios import Rebalance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +38,10 @@ class Scoring(TypedDict, total=False):
     end: date | str | None
     horizon: int
     delay: int
-    analysis: AnalysisOptions
+    rebalance: Rebalance
+    cost_bps: float
+    quantiles: int
+    controls: Sequence[str]
 
 
 def load(data: Data = None, **reading: Any) -> Panel:
@@ -111,9 +116,11 @@ def _kept_market(panel: Panel, horizon: int, delay: int, universe: str | None) -
 
 
 def _market(data: Data, scoring: Scoring) -> Market:
+    fields: dict[str, Any] = dict(scoring)
+    fields["analysis"] = {name: fields.pop(name) for name in AnalysisOptions.model_fields if name in fields}
     if data is None or isinstance(data, str | Path):
-        return Market(checked(Setup, data=data_or_default(data), **scoring))
-    return Market(checked(Setup, **scoring), data if isinstance(data, Panel) else load_panel(data))
+        return Market(checked(Setup, data=data_or_default(data), **fields))
+    return Market(checked(Setup, **fields), data if isinstance(data, Panel) else load_panel(data))
 
 
 def _path(path: str | Path | None) -> Path | None:

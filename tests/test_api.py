@@ -50,3 +50,11 @@ def test_importing_loads_no_model_and_prints_nothing():
     code = "import sys; from localagent import mine; assert 'llama_cpp' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_keywords_mean_what_the_flags_do(cli, small_data, small_market):
+    day = f"{small_market.frame['date'][100]:%Y%m%d}"
+    result = localagent.evaluate(FORMULA, small_data, start=day, rebalance="daily", cost_bps=3)
+    flags = ("--start", day, "--rebalance", "daily", "--cost-bps", 3, "--json")
+    assert result.to_dict()["analysis"] == cli("eval", FORMULA, "--data", small_data, *flags).json["analysis"]
+    assert f"{result.values['date'].min():%Y%m%d}" == day

@@ -1,5 +1,7 @@
 """`localagent eval`."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,15 +15,23 @@ if TYPE_CHECKING:
     from localagent.runs.job import Setup
 
 
-@click.command("eval", cls=DashesAreText)
+class Eval(DashesAreText):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """What follows `--report` is its file only if it looks like one, and otherwise the formula."""
+        words = [
+            "--report=report.html" if word == "--report" and not re.search(r"\.[a-zA-Z]+$", after) else word
+            for word, after in pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, words)
+
+
+@click.command("eval", cls=Eval)
 @click.argument("formula")
 @click.option("--dialect", type=click.Choice(["native", "qlib", "wq"]), default="native", help="FORMULA's notation.")
 @output_option
 @click.option(
     "--report",
     type=PATH,
-    is_flag=False,
-    flag_value="report.html",
     metavar="[FILE.html]",
     help="Also write an HTML report, to report.html unless a file is named.",
 )

@@ -4,6 +4,7 @@ The loop is ours because llama.cpp's would swallow an exception (Ctrl-C too) rai
 unconstrained, and would evaluate forced tokens one at a time.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import llama_cpp
@@ -19,13 +20,15 @@ from localagent.agent.loop import ModelFailure
 FREE_TOKENS = 320
 LONGEST_TURN = 448
 _CLOSING = "\"'),1"
+_COLDEST = 1e-6  # Lower temperatures are greedy anyway, and would overflow.
 
 Logits = NDArray[np.float32]
 
 
 class Decoder:
     def __init__(self, llama: llama_cpp.Llama) -> None:
-        self._backend = LLGuidanceBackend(outlines.from_llamacpp(llama))
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # llguidance raises one a token.
+            self._backend = LLGuidanceBackend(outlines.from_llamacpp(llama))
         self._tokenizer = self._backend.llg_tokenizer
         self._closing = [self._tokenizer.greedy_tokenize(character)[0] for character in _CLOSING]
 
@@ -64,10 +67,10 @@ class Decoder:
 
 
 def _sample(logits: Logits, random: np.random.Generator, temperature: float) -> int:
-    allowed = np.flatnonzero(np.isfinite(logits))
-    if not allowed.size:
+    best = int(logits.argmax())
+    if not np.isfinite(logits[best]):
         raise ModelFailure("the model's output is not a number: its weights may be corrupt")
-    scores = logits[allowed].astype(np.float64)
-    if temperature > 0:
-        scores += temperature * random.gumbel(size=allowed.size)
-    return int(allowed[scores.argmax()])
+    if temperature < _COLDEST:
+        return best
+    totals = np.exp((logits - logits[best]) / temperature).cumsum(dtype=np.float64)
+    return int(totals.searchsorted(random.random() * totals[-1], side="right"))

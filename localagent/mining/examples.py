@@ -4,8 +4,8 @@ import math
 import re
 from collections import Counter
 from contextlib import suppress
+from functools import lru_cache
 from importlib.resources import files
-from itertools import pairwise
 
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.parser import parse
@@ -20,7 +20,7 @@ def nearest_examples(request: str, scope: Scope, count: int) -> list[tuple[str, 
     """Requests and formulas that this panel can compute, nearest first, by the rare words they share."""
     terms = {example: _terms(example) for example in EXAMPLES}
     frequency = Counter(term for found in terms.values() for term in found)
-    weight = {term: math.log(len(terms) / times) ** 2 for term, times in frequency.items()}
+    weight = {term: math.log(len(terms) / times) for term, times in frequency.items()}
     wanted = _terms(request)
 
     def likeness(example: str) -> float:
@@ -38,6 +38,12 @@ def nearest_examples(request: str, scope: Scope, count: int) -> list[tuple[str, 
     return chosen
 
 
+def is_chinese(request: str) -> bool:
+    return bool(re.search(r"[\u4e00-\u9fff]", request))
+
+
+@lru_cache(maxsize=1024)
 def _terms(text: str) -> set[str]:
-    stems = [word[:5] for word in re.findall(r"[a-z]+", gloss(text).lower())]
-    return {*stems, *(f"{a} {b}" for a, b in pairwise(stems))}
+    """Word stems. One that is repeated counts again, as in a ratio of two averages."""
+    stems = Counter(word[:5] for word in re.findall(r"[a-z]+", gloss(text).lower()))
+    return {*stems, *(f"{stem} again" for stem, times in stems.items() if times > 1)}

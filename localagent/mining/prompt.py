@@ -1,5 +1,6 @@
 """The general prompt, which any instruction-tuned model reads."""
 
+import re
 from collections.abc import Sequence
 
 from localagent.agent.loop import Prompt
@@ -8,11 +9,12 @@ from localagent.formula.checker import Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Axis
 from localagent.mining import catalogue
-from localagent.mining.examples import nearest_examples
+from localagent.mining.examples import is_chinese, nearest_examples
+from localagent.mining.glossary import gloss
 from localagent.mining.search_tools import SearchBench
 from localagent.mining.workbench import Workbench, listed
 
-EXAMPLES_SHOWN = 5
+EXAMPLES_SHOWN = 3
 
 SYSTEM = """\
 You are a quant researcher. {role}
@@ -51,14 +53,26 @@ def _step(thought: str, action: str, observation: str, **arguments: str) -> Step
     return Step(thought=thought, action=action, action_input=arguments, observation=observation)
 
 
-def _built(thought: str, formula: str) -> list[Step]:
-    computed = _step(thought, "apply", "f1 is computed, on 98% of bars.", formula=formula, name="f1")
-    return [computed, _step("Done.", "finish", "", name="f1")]
+def _applied(formula: str, name: str = "f1", doubt: str = "") -> Step:
+    """The thought lists the operators from the inside out, which is the order in which requests tend to."""
+    operators = dict.fromkeys(reversed(re.findall(r"(\w+)\(", formula)))
+    observation = f"{name} is computed, on 98% of bars.{doubt and f' Doubt: {doubt}'}"
+    return _step(f"Use {', '.join(operators) or 'arithmetic'}.", "apply", observation, formula=formula, name=name)
 
 
 BUILDING_DIALOGUES = {
-    "mean close over 37 days, divided by the close": _built("A mean, then a ratio.", "ts_mean(close, 37) / close"),
-    "收益率17日标准差的横截面排名": _built("A deviation, then a rank.", "rank(ts_std(returns, 17))"),
+    "mean volume over 37 days, ranked across stocks": [
+        _applied("ts_mean(volume, 37)", doubt="the request has a rank, but the formula does not."),
+        _applied("rank(ts_mean(volume, 37))", "f2"),
+        _step("Done.", "finish", "", name="f2"),
+    ],
+    "最低价17日的标准差": [_applied("ts_std(low, 17)"), _step("Done.", "finish", "", name="f1")],
+    "two-week return of the high": [
+        _applied("pct_change(high, 14)", doubt="the request has 10, but the formula does not."),
+        _applied("pct_change(high, 10)", "f2"),
+        _step("Done.", "finish", "", name="f2"),
+    ],
+    "open minus low": [_applied("open - low"), _step("Done.", "finish", "", name="f1")],
 }
 SEARCHING_DIALOGUES = {
     "lottery-like stocks": [
@@ -76,11 +90,13 @@ def general_prompt(request: str, bench: Workbench, hints: bool) -> Prompt:
     standing = [Message("system", _system(bench, SEARCHING if searching else BUILDING))]
     for example, steps in (SEARCHING_DIALOGUES if searching else BUILDING_DIALOGUES).items():
         standing += [Message("user", f"Request: {example}"), *_exchange(steps)[:-1]]
-    references = _references(request, bench.scope, searching) if hints else ""
-    opening = [
-        *(Message(message.role, message.content, standing=True) for message in standing),
-        Message("user", f"{references}Request: {request}"),
-    ]
+    opening = [Message(message.role, message.content, standing=True) for message in standing]
+    if not hints:
+        opening.append(Message("user", f"Request: {request}"))
+    elif searching:
+        opening.append(Message("user", f"{_related(request, bench.scope)}Request: {_glossed(request)}"))
+    else:
+        opening += [*_worked(request, bench.scope), Message("user", f"Request: {_glossed(request)}")]
     return lambda steps: [*opening, *_exchange(steps)]
 
 
@@ -98,13 +114,24 @@ def _system(bench: Workbench, mode: dict[str, str]) -> str:
     )
 
 
-def _references(request: str, scope: Scope, searching: bool) -> str:
-    entries = catalogue.lookup(request, scope) if searching else catalogue.named_in(request, scope)[:2]
-    examples = [] if searching else nearest_examples(request, scope, EXAMPLES_SHOWN - len(entries))
-    pairs = [*((entry.english[0], entry.formula_for(scope)) for entry in entries), *examples]
-    # The nearest stands last, where a small model heeds it most.
-    lines = "".join(f"{words} -> {formula}\n" for words, formula in reversed(pairs))
+def _glossed(request: str) -> str:
+    """Small models read little Chinese."""
+    return f"{request} (word for word: {gloss(request)})" if is_chinese(request) else request
+
+
+def _related(idea: str, scope: Scope) -> str:
+    lines = "".join(f"{entry.english[0]}: {entry.formula_for(scope)}\n" for entry in catalogue.lookup(idea, scope))
     return f"Similar factors, for reference:\n{lines}\n" if lines else ""
+
+
+def _worked(request: str, scope: Scope) -> list[Message]:
+    """Similar requests as earlier turns, the nearest last, which is where a small model heeds them most."""
+    pairs = [(entry.english[0], entry.formula_for(scope)) for entry in catalogue.named_in(request, scope)[:2]]
+    pairs += nearest_examples(request, scope, EXAMPLES_SHOWN - len(pairs))
+    messages = []
+    for words, formula in reversed(pairs):
+        messages += [Message("user", f"Request: {words}"), Message("assistant", _applied(formula).as_written())]
+    return messages
 
 
 def _exchange(steps: Sequence[Step]) -> list[Message]:

@@ -81,11 +81,15 @@ class BuildBench(Workbench):
         """Each candidate is checked against `request`, if there is one."""
         super().__init__(engine)
         self._request = request
+        self._doubted: set[Node] = set()
+        self._stuck = False
 
     def tools(self) -> Sequence[Tool]:
         return [Tool.of(tool) for tool in (self.look, self.lookup, self.apply, self.check, self.finish, self.decline)]
 
     def offered(self) -> Sequence[Tool]:
+        if self._stuck:  # A model that answers a doubt with the same formula would go on so until the step limit.
+            return [Tool.of(self.finish), Tool.of(self.decline)]
         return [tool for tool in self.tools() if self.scope.defined or "DEFINED_NAME" not in tool.rules.values()]
 
     def apply(self, formula: Formula, name: NewName) -> str:
@@ -98,6 +102,9 @@ class BuildBench(Workbench):
             raise Mistake(f"{name} has the same value everywhere. Use a column, and terms that do not cancel.")
         self.scope = replace(self.scope, defined={**self.scope.defined, name: node})
         found = doubts(self._request, node, Scope.of(self.engine.panel)) if self._request else []
+        if found:
+            self._stuck = node in self._doubted
+            self._doubted.add(node)
         return " ".join([f"{name} is computed, on {self._coverage(values)} of bars.", *(f"Doubt: {d}" for d in found)])
 
     def check(self, name: DefinedName) -> str:

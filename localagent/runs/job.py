@@ -34,6 +34,12 @@ class Setup(BaseModel):
     delay: int = Field(default=1, ge=0, le=1000)
     analysis: AnalysisOptions = AnalysisOptions()
 
+    @field_validator("start", "end", mode="before")
+    @classmethod
+    def _as_the_flags_read_it(cls, day: object) -> object:
+        """pydantic would take 20240102 for a Unix time."""
+        return date.fromisoformat(str(day).replace("/", "-")) if isinstance(day, str | int) else day
+
     def anchored(self) -> "Setup":
         """The same, meaning the same files from any folder."""
         joins = tuple(str(Path(join).absolute()) for join in self.reading.joins)

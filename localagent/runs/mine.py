@@ -1,6 +1,5 @@
 """One run, from a request to a recorded result."""
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from localagent.agent.turn import Step
 from localagent.errors import InputError
 from localagent.formula.readback import Language
 from localagent.mining.doubts import doubts, missing_columns
+from localagent.mining.examples import is_chinese
 from localagent.mining.search.study import Study
 from localagent.mining.search_tools import SearchBench
 from localagent.mining.workbench import BuildBench, Workbench, listed
@@ -82,7 +82,7 @@ class Run:
         if bench.factor is None:
             return self._without_factor("step_limit", f"the model did not finish within {job.max_steps} steps")
 
-        language: Language = "zh" if re.search(r"[\u4e00-\u9fff]", job.request) else "en"
+        language: Language = "zh" if is_chinese(job.request) else "en"
         found = assess(bench.factor, market, study.scorer if study else market.scorer, language)
         result = MineResult(**vars(found), status="finished", steps=tuple(self._steps), run=self.folder)
         if study:

@@ -92,3 +92,12 @@ def test_a_full_context_forgets_the_oldest_steps_and_keeps_the_request(bench):
 def test_a_context_too_small_for_the_request_is_refused(bench):
     with pytest.raises(InputError, match="--context-size"):
         observations(bench, Watched([], room=0))
+
+
+def test_a_model_that_stands_by_a_doubted_formula_can_only_end(small_market):
+    bench = BuildBench(Engine(small_market), "20-day average volume")
+    bench.apply("ts_mean(volume, 5)", "f1")
+    bench.apply("ts_mean(volume, 6)", "f2")
+    assert "apply" in [tool.name for tool in bench.offered()]
+    bench.apply("ts_mean(volume, 5)", "f3")
+    assert [tool.name for tool in bench.offered()] == ["finish", "decline"]

@@ -76,3 +76,15 @@ def test_help_and_import_load_nothing_heavy():
         "print({'polars', 'numpy', 'pydantic', 'llama_cpp', 'outlines', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "saved"),
+    [
+        (["--report", "-close"], "report.html"),
+        (["close", "--report"], "report.html"),
+        (["--report", "a.html", "close"], "a.html"),
+    ],
+)
+def test_the_reports_name_is_optional(cli, small_data, words, saved):
+    assert cli("eval", "--json", "--data", small_data, *words).json["report"] == saved and Path(saved).exists()

@@ -100,6 +100,8 @@ def test_a_failed_download_names_its_cause_and_keeps_the_earlier_model(hub, stat
     assert (list(SAVED.parent.iterdir()), SAVED.read_bytes()) == ([SAVED], b"earlier")
 
 
-@pytest.mark.parametrize(("words", "cause"), [(["gpt"], "smollm2-135m"), (["qwen", "--quantization", "Q8_0"], "Q4_K_M")])
+@pytest.mark.parametrize(
+    ("words", "cause"), [(["gpt"], "smollm2-135m"), (["qwen", "--quantization", "Q8_0"], "Q4_K_M")]
+)
 def test_what_cannot_be_pulled_is_refused(cli, words, cause):
     assert cause in cli("model", "pull", *words, "--json").json["error"]

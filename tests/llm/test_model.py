@@ -53,7 +53,7 @@ def test_a_model_that_writes_noise_writes_only_valid_turns(qwen, small_market):
 
 
 def test_a_runaway_turn_is_wound_up(qwen):
-    text = qwen.write([Message("user", "go")], 'start: /\\(\\p{Han}*\\)/', [0], 1.0)
+    text = qwen.write([Message("user", "go")], r'start: /\p{Han}+/ ")"', [0], 1.0)
     assert text.endswith(")")
     assert len(text) > FREE_TOKENS / 2
 
@@ -65,7 +65,12 @@ def test_the_ggufs_own_template_is_used_without_thinking(qwen):
 
 
 def test_a_prompt_has_the_tokens_that_its_whole_text_has(qwen):
-    messages = [Message("system", "S"), Message("user", "\n 收盘价 5"), Message("assistant", "{}"), Message("user", "U")]
+    messages = [
+        Message("system", "S"),
+        Message("user", "\n 收盘价 5"),
+        Message("assistant", "{}"),
+        Message("user", "U"),
+    ]
     whole = qwen.llama.tokenize("".join(qwen.template.render(messages)).encode(), add_bos=False, special=True)
     assert [token for batch in qwen.template.batches(messages) for token in batch] == whole
 

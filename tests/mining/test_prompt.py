@@ -1,0 +1,41 @@
+import pytest
+
+from localagent.formula.checker import Scope
+from localagent.formula.engine import Engine
+from localagent.formula.parser import parse
+from localagent.formula.printer import to_text
+from localagent.mining.examples import EXAMPLES, nearest_examples
+from localagent.mining.prompt import general_prompt
+from localagent.mining.workbench import BuildBench
+from tests.mining.test_requests import HALVES, SCOPE
+
+
+@pytest.fixture
+def opening(small_market):
+    return lambda request, hints=True: general_prompt(request, BuildBench(Engine(small_market), None), hints)([])
+
+
+def test_examples_are_written_as_the_grammar_spells_them():
+    assert [formula for formula in EXAMPLES.values() if to_text(parse(formula, SCOPE)) != formula] == []
+
+
+def test_no_example_is_a_benchmark_request():
+    requests = {line["request"].casefold() for lines in HALVES.values() for line in lines}
+    assert sum(example.casefold() in requests for example in EXAMPLES) == 0
+
+
+def test_examples_use_only_what_the_panel_has():
+    assert "industry" in nearest_examples("sector-neutral return", Scope(("close",), ("industry",)), 1)[0][1]
+    assert not any("volume" in formula for _, formula in nearest_examples("mean volume", Scope(("close",), ()), 3))
+
+
+def test_the_nearest_entry_stands_just_before_the_request(opening):
+    *_, answer, request = opening("Amihud illiquidity, 30 days")
+    assert "ts_mean(abs(returns) / amount, 20)" in answer.content
+    assert request.content == "Request: Amihud illiquidity, 30 days"
+
+
+def test_only_hints_differ_between_requests(opening):
+    bare, helped = opening("成交量的峰度", hints=False), opening("收益率的偏度")
+    assert [message for message in helped if message.standing] == list(bare[:-1])
+    assert bare[-1].content == "Request: 成交量的峰度" and "skew" in helped[-1].content
