@@ -34,6 +34,8 @@ def simplified(node: Node) -> Node:
             return simplified(call("pct_change", x, d))
         case Call("/", (Call("delta", (x, d)), Call("delay", lagged))) if lagged == (x, d):
             return simplified(call("pct_change", x, d))
+        case Call("rank", (Call("demean" | "zscore", (x,)),)):
+            return simplified(call("rank", x))
         case Call(operator, (x, Number(1.0))) if operator in IDENTITY_OVER_ONE_BAR:
             return x
         case Call(operator, (Call(again, _) as x,)) if operator == again and operator in IDEMPOTENT:

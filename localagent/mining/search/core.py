@@ -1,5 +1,6 @@
 """The part of a proposal that its variants must keep to count as the same idea."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from localagent.formula.tree import Call, Name, Node, walk
@@ -7,6 +8,8 @@ from localagent.mining.search.trees import call, size, with_windows
 from localagent.mining.search.yardstick import Sketch, Sketcher, product
 
 MIN_LIKENESS = 0.3
+MIN_SHARE_OF_CONTROL = 0.65
+"""Plain `amount` is a little like abnormal volume, but it is far more like the liquidity style."""
 MAX_TERM_SIZE = 11
 GROWTH = 4
 """How much a proposal may grow if it is already near MAX_TERM_SIZE or past it."""
@@ -47,8 +50,10 @@ class Core:
     def written_into(self, node: Node) -> bool:
         return size(node) <= self.largest and self.ingredients <= ingredients(node)
 
-    def resembles(self, sketch: Sketch) -> bool:
-        return any(abs(product(sketch, own)) >= MIN_LIKENESS for own in self.sketches)
+    def resembles(self, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
+        likeness = max(abs(product(sketch, own)) for own in self.sketches)
+        to_controls = max((abs(product(sketch, control)) for control in controls), default=0)
+        return likeness >= max(MIN_LIKENESS, MIN_SHARE_OF_CONTROL * to_controls)
 
 
 def ingredients(node: Node) -> frozenset[str]:

@@ -6,7 +6,7 @@ from random import Random
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
 from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Name, Node, Number
+from localagent.formula.tree import Call, Name, Node, Number, walk
 from localagent.mining.search.trees import places, replaced, substituted, with_windows
 
 WINDOWS = (1, 2, 3, 5, 10, 15, 20, 30, 40, 60, 90, 120, 250)
@@ -15,40 +15,51 @@ USUAL_WINDOWS = (5, 10, 20, 20, 40, 60)
 # In these patterns x and y stand for any formula and d for its window; n is a new window, c a new condition
 # and g a column of groups. Each family's members can take one another's place.
 OPERATOR_FAMILIES = (
-    ("ts_mean(x, d)", "wma(x, d)", "ema(x, d)", "ts_median(x, d)"),
+    ("ts_mean(x, d)", "wma(x, d)"),
     ("ts_std(x, d)", "ts_mad(x, d)"),
     ("ts_corr(x, y, d)", "ts_cov(x, y, d)", "ts_beta(x, y, d)"),
-    ("ts_max(x, d)", "ts_quantile(x, d, 0.8)"),
-    ("ts_min(x, d)", "ts_quantile(x, d, 0.2)"),
     ("pct_change(x, d)", "delta(x, d)", "ts_slope(x, d)", "ts_zscore(x, d)", "ts_rank(x, d)", "x / ts_mean(x, d)"),
 )
+# No edit brings in an exponential average, a median or a quantile: each costs ten times what its neighbour does.
 OPERATOR_CHANGES = {
     "pct_change(close, d)": ("ts_mean(returns, d)", "wma(returns, d)", "ts_mean_if(returns, c, d)"),
-    "ts_sum(x, d)": ("wma(x, d)", "ema(x, d)", "ts_mean_if(x, c, d)"),
-    "ts_mean(x, d)": ("ts_mean_if(x, c, d)", "ts_mean(x, d) / ts_std(x, d)"),
+    "x / ts_mean(x, d)": ("x / ts_min(x, d)", "x / ts_max(x, d)", "wma(x, d) / ts_mean(x, d)"),
+    "ts_sum(x, d)": ("wma(x, d)", "ts_mean_if(x, c, d)"),
+    "ts_mean(x, d)": (
+        *("ts_mean_if(x, c, d)", "ts_mean(x, d) / ts_std(x, d)", "ts_mean(x * volume, d) / ts_mean(volume, d)"),
+        *("ts_max(x, d)", "ts_min(x, d)"),
+    ),
+    "ema(x, d)": ("ts_mean(x, d)", "wma(x, d)"),
+    "ts_median(x, d)": ("ts_mean(x, d)",),
     "ts_std(x, d)": ("ts_std_if(x, c, d)", "ts_std(x, d) / ts_mean(x, d)", "ts_std(x, d) / ts_std(x, n)"),
     "ts_corr(x, y, d)": ("ts_corr(delay(x, 1), y, d)", "ts_corr(x, delay(y, 1), d)"),
 }
 RETURNS = ("returns", "close / open - 1", "open / delay(close, 1) - 1", "high / close - 1", "low / close - 1")
 INPUT_CHANGES = {
     "close": ("high", "low", "open", "vwap", "high / low", *RETURNS),
+    "high": ("close", "open"),
+    "low": ("close", "open"),
     "vwap": ("close", "high", "low", "vwap / close"),
-    "returns": (*RETURNS, "abs(returns)", "demean(returns)", "high / low - 1", "returns * volume"),
+    "returns": (*RETURNS, "abs(returns)", "demean(returns)", "high / low - 1", "returns * volume / ts_mean(volume, n)"),
     "volume": ("amount", "log(volume)", "pct_change(volume, 1)", "volume / ts_mean(volume, n)", "rank(amount)"),
     "amount": ("volume", "log(amount)", "pct_change(amount, 1)", "amount / ts_mean(amount, n)", "rank(amount)"),
 }
 OUTER_STEPS = (
-    *("ts_mean(x, n)", "wma(x, n)", "ema(x, n)", "ts_mean(rank(x), n)", "ts_mean_if(x, c, n)"),
+    *("ts_mean(x, n)", "wma(x, n)", "ts_mean(rank(x), n)", "ts_mean_if(x, c, n)"),
+    *("ts_max(x, n)", "ts_min(x, n)", "ts_std(x, n)"),
     *("ts_zscore(x, n)", "x - ts_mean(x, n)", "x / ts_std(returns, n)", "neutralize(x, g)", "neutralize(rank(x), g)"),
 )
 INNER_STEPS = ("rank(x)", "rank(x)", "sign(x)", "abs(x)", "demean(x)", "ts_rank(x, n)", "neutralize(x, g)")
 DROPPABLE = {"rank", "sign", "abs", "log", "demean", "neutralize", "ts_rank", "ts_zscore", "ts_mean", "wma", "ema"}
 CONDITIONS = ("returns > 0", "returns < 0", "delta(volume, 1) > 0", "delta(volume, 1) < 0")
+NEVER_NEGATIVE = {"abs", "rank", "ts_rank", "ts_std", "ts_mad", "ts_std_if"}
+KEEPING_SIGN = {"+", "*", "/", "delay", "ts_sum", "ts_mean", "wma", "ts_max", "ts_min"}
 
+_BAR = ("open", "high", "low", "close", "vwap", "volume", "amount")
 _WINDOW, _NEW_WINDOW = Number(4998.0), Number(4999.0)
 _WILDCARDS = (Name("x"), Name("y"), _WINDOW)
 _PATTERN_SCOPE = Scope(
-    numeric=("x", "y", "c", "open", "high", "low", "close", "vwap", "volume", "amount"),
+    numeric=("x", "y", "c", *_BAR),
     text=("g",),
     defined={"d": _WINDOW, "n": _NEW_WINDOW},
 )
@@ -146,6 +157,19 @@ class Editor:
         if isinstance(pattern, Call):
             return Call(pattern.operator, tuple(self._filled(argument, found) for argument in pattern.arguments))
         return pattern
+
+
+def has_idle_step(node: Node) -> bool:
+    """Whether it takes the sign or the size of something that is never negative."""
+    steps = (part for part in walk(node) if isinstance(part, Call) and part.operator in ("sign", "abs"))
+    return any(_never_negative(step.arguments[0]) for step in steps)
+
+
+def _never_negative(node: Node) -> bool:
+    if isinstance(node, Call):
+        inherited = node.operator in KEEPING_SIGN and all(map(_never_negative, node.arguments))
+        return inherited or node.operator in NEVER_NEGATIVE
+    return node.value >= 0 if isinstance(node, Number) else isinstance(node, Name) and node.name in _BAR
 
 
 @cache

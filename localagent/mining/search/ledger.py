@@ -24,7 +24,6 @@ MIN_SCORED_SHARE = 0.5
 MAX_LIKENESS_TO_KNOWN = 0.7
 PERIODS = 4
 INSTABILITY_COST = 0.5
-"""Fitness lost for each unit of standard deviation among the periods' scores."""
 SIZE_COST = 0.06
 """Fitness lost for each operator or name, in standard errors of a score on this panel."""
 
@@ -114,7 +113,7 @@ class Ledger:
         sketch = self.sketcher.sketch(node)
         if not sketch.any():
             raise Refusal("it is the same for every stock. Use something that differs between stocks.")
-        if core and not core.resembles(sketch):
+        if core and not core.resembles(sketch, self.sketcher.controls):
             raise Refusal("it has left the idea.")
         if self._ranked:
             # Equivalence that no rewriting finds shows in the order of stocks. Adding zero clears the sign of -0.0.
@@ -130,9 +129,13 @@ class Ledger:
         return trial
 
     def fitness(self, periods: Floats, sizes: Floats | int) -> Floats:
-        """The score, less costs for varying between periods (the last axis) and for size."""
-        steady = periods.mean(axis=-1) - INSTABILITY_COST * periods.std(axis=-1)
-        return np.asarray(steady - SIZE_COST * self._noise * sizes)
+        """The score, less costs for varying between periods (the last axis) and for size.
+
+        A spread that is small beside the score is mostly noise, and costs little: chasing it would be overfitting.
+        """
+        mean, spread = periods.mean(axis=-1), periods.std(axis=-1)
+        instability = spread**2 / np.maximum(abs(mean) + spread, 1e-12)
+        return np.asarray(mean - INSTABILITY_COST * instability - SIZE_COST * self._noise * sizes)
 
     @property
     def _ranked(self) -> bool:

@@ -1,6 +1,7 @@
-"""The best distinct formulas so far, and the sums of them that promise most."""
+"""The best distinct formulas so far, and the blends of them that promise most."""
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from localagent.mining.search.trees import call, size, weighted_sum
 CAPACITY = 120
 SAME_NICHE = 0.85
 """Of two formulas whose residuals correlate more than this, only the fitter stays."""
-MAX_TERMS = 3
+MAX_TERMS = 5
 WEIGHTS = (1.0, 0.5)
 BEAM = 8
 
@@ -25,8 +26,11 @@ class Blend:
     """The fitness that the terms' scores and correlations foretell."""
 
     @property
-    def node(self) -> Node:
-        return weighted_sum([(weight * term.sign, simplified(call("rank", term.node))) for weight, term in self.terms])
+    def forms(self) -> tuple[Node, Node]:
+        """The sum of the terms' ranks, and their product, in which no term can make up for another's worst stocks."""
+        added = [(weight * term.sign, call("rank", term.node)) for weight, term in self.terms]
+        multiplied: list[Node] = [call("**", call("rank", term.signed), weight) for weight, term in self.terms]
+        return simplified(weighted_sum(added)), simplified(reduce(partial(call, "*"), multiplied))
 
 
 class Pool:

@@ -1,12 +1,13 @@
-"""Spending the trials: edit the fittest formulas and those that best complement them, then try their sums."""
+"""Spending the trials: edit the fittest formulas and those that best complement them, then try their blends."""
 
 from contextlib import suppress
 from random import Random
 
 from localagent.formula.checker import FormulaError, Scope, check
 from localagent.formula.tree import Node
+from localagent.mining.catalogue import CATALOGUE
 from localagent.mining.search.core import Core
-from localagent.mining.search.edits import Editor
+from localagent.mining.search.edits import Editor, has_idle_step
 from localagent.mining.search.ledger import Ledger, Refusal, Trial
 from localagent.mining.search.pool import Pool
 from localagent.panel.panel import Panel
@@ -14,7 +15,9 @@ from localagent.panel.panel import Panel
 ROUND = 16
 OPENING_SHARE = 0.2
 """The share of trials that goes evenly to the seeds, whatever they scored."""
-BLEND_TRIALS = 12
+BORROWED_SHARE = 0.15
+"""At most this share goes to catalogue entries that behave like a seed."""
+BLEND_TRIALS = 24
 PATIENCE = 500
 """Edits in a row that give nothing new before the neighbourhood counts as exhausted."""
 MIN_GROUP = 4
@@ -27,8 +30,8 @@ class Refinement:
         self._scope = Scope.of(ledger.engine.panel)
         self._editor = Editor(self._random, _groups(ledger.engine.panel), longest_window=len(ledger.dates) // 6)
         self._cores: dict[Node, Core] = {}
-        self.sums: dict[Trial, int] = {}
-        """The number of terms in each sum that was scored."""
+        self.blended: dict[Trial, int] = {}
+        """The number of terms in each blend that was scored."""
         self.seeds: list[Trial] = []
         self.pool = Pool(ledger)
 
@@ -40,6 +43,7 @@ class Refinement:
     def run(self) -> None:
         ledger = self._ledger
         reserve = min(BLEND_TRIALS, ledger.left // 5)
+        self._borrow(int(BORROWED_SHARE * ledger.left))
         opening_ends = ledger.spent + OPENING_SHARE * ledger.left
         while ledger.left > reserve:
             parents = self.seeds if ledger.spent < opening_ends else self._parents()
@@ -48,9 +52,21 @@ class Refinement:
                     break
                 opening_ends = 0
         for blend in self.pool.blends():
-            if ledger.left:
-                with suppress(Refusal):
-                    self.sums[ledger.score(blend.node)] = len(blend.terms)
+            for node in blend.forms:
+                if ledger.left:
+                    with suppress(Refusal):
+                        self.blended[ledger.score(node)] = len(blend.terms)
+
+    def _borrow(self, count: int) -> None:
+        """Try catalogue entries as variants of the seeds, since they hold shapes that edits seldom reach."""
+        relatives = []
+        for entry in CATALOGUE:
+            with suppress(FormulaError, Refusal):
+                node = self._ledger.sound(entry.tree(self._scope, {}))
+                if cores := [core for seed in self.seeds if (core := self._cores[seed.node]).written_into(node)]:
+                    relatives.append((node, self._random.choice(cores)))
+        for node, core in self._random.sample(relatives, min(count, len(relatives))):
+            self._try(node, core)
 
     def _parents(self) -> list[Trial]:
         """A formula listed twice is chosen twice as often."""
@@ -64,10 +80,12 @@ class Refinement:
         return all(any(self._vary(self._random.choice(parents).node) for _ in range(PATIENCE)) for _ in range(count))
 
     def _vary(self, parent: Node) -> bool:
-        core = self._cores[parent]
         node = self._editor.edited(parent)
         while self._random.random() < 0.3:
             node = self._editor.edited(node)
+        return not has_idle_step(node) and self._try(node, self._cores[parent])
+
+    def _try(self, node: Node, core: Core) -> bool:
         try:
             check(node, self._scope)
             node = self._ledger.sound(node)

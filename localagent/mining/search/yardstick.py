@@ -81,10 +81,10 @@ class Sketcher:
         self._engine = yardstick.scorer.engine
         self._rows, self._valid = yardstick.scorer.market.rows[sample], scorable[sample]
         self.known = [self._ranked(matrix[sample]).ravel() for matrix in yardstick.known]
+        self.controls = [self._ranked(matrix[sample]).ravel() for matrix in yardstick.controls]
         self._basis: list[Sketch] = []
-        for control in yardstick.controls:
-            left = self.residual(self._ranked(control[sample])).reshape(self._rows.shape)
-            self._basis.append(_unit_rows(left))
+        for control in self.controls:
+            self._basis.append(_unit_rows(self.residual(control).reshape(self._rows.shape)))
 
     def sketch(self, node: Node) -> Sketch:
         return self._ranked(self._engine.array(node)[self._rows]).ravel()
