@@ -15,8 +15,10 @@ from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
 from localagent.scoring.sections import partial_correlation
 
 
-def _masked(x: pl.Expr, condition: pl.Expr) -> pl.Expr:
-    return pl.when(condition != 0).then(x)
+def _conditional(statistic: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+    return lambda x, c, d: pl.when((x + c).rolling_max(d).is_not_null()).then(
+        statistic(pl.when(c != 0).then(x), d, min_samples=1)
+    )
 
 
 MORE_TIME: Table = {
@@ -25,7 +27,8 @@ MORE_TIME: Table = {
     "ts_cov": lambda x, y, d: pl.rolling_cov(x, y, window_size=d),
     "ts_beta": lambda y, x, d: pl.rolling_cov(x, y, window_size=d) / x.rolling_var(d),
     "ema": lambda x, d: x.ewm_mean(span=d, adjust=False, min_samples=d, ignore_nulls=True),
-    "ts_mean_if": lambda x, c, d: _masked(_masked(x, c).rolling_mean(d, min_samples=1), (x + c).rolling_max(d) * 0 + 1),
+    "ts_mean_if": _conditional(pl.Expr.rolling_mean),
+    "ts_std_if": _conditional(pl.Expr.rolling_std),
 }
 
 
@@ -51,7 +54,7 @@ class PlainPolars:
             .group_by("date")
             .agg(pl.len(), *(pl.cov(names[i], names[j]).alias(f"{i} {j}") for i, j in pairs))
             .filter(pl.col("len") >= MIN_STOCKS_FOR_RESIDUAL)
-            .collect()
+            .collect(engine="in-memory")
         )
         moments = np.empty((daily.height, len(names), len(names)))
         for i, j in pairs:
@@ -77,6 +80,8 @@ class PlainPolars:
             **{name: per_stock(compute) for name, compute in {**TIME, **MORE_TIME}.items()},
             "/": lambda x, y: _finite(staged(x / y)),
             "abs": pl.Expr.abs,
+            "sqrt": lambda x: _finite(staged(x.sqrt())),
+            "log": lambda x: _finite(staged(x.log())),
             "rank": lambda x: staged((x.rank() / x.count()).over("date")),
             "demean": lambda x: staged(x - x.mean().over("date")),
             "neutralize": lambda x, group: staged(x - x.mean().over("date", group)),

@@ -26,6 +26,8 @@ PERIODS = 4
 INSTABILITY_COST = 0.5
 SIZE_COST = 0.06
 """Fitness lost for each operator or name, in standard errors of a score on this panel."""
+BLEND_COST = 1.5
+"""Lost by a blend, in the same unit, since adding lucky terms to a true one always raises the search score a little."""
 
 Progress = Callable[[int, int], None]
 """Called with the trials done and the trials allowed."""
@@ -46,6 +48,8 @@ class Repeat(Refusal):
 @dataclass(frozen=True, eq=False)
 class Trial:
     node: Node
+    terms: int
+    """More than one in a blend."""
     sign: int
     score: float | None
     """Of the signed formula. None if too few dates could be scored, as when it is one of the objective's controls."""
@@ -85,7 +89,7 @@ class Ledger:
     def luck(self, terms: int) -> float:
         """The expected best of as many independent scores of either sign, at the trials' median standard error.
 
-        A sum is in effect the best of every way to choose and sign its terms, so it is held to a higher figure.
+        A blend is in effect the best of every way to choose and sign its terms, so it is held to a higher figure.
         """
         choices = math.comb(self.spent, terms) * 2 ** (terms - 1)
         error = float(np.median(self._errors)) if self._errors else self._noise
@@ -104,7 +108,7 @@ class Ledger:
             raise Refusal(_TOO_LONG)
         return node
 
-    def score(self, node: Node, core: Core | None = None) -> Trial:
+    def score(self, node: Node, core: Core | None = None, terms: int = 1) -> Trial:
         """Spend one trial on a sound formula, unless it is refused."""
         self._claim(key(node, ranked=self._ranked))
         coverage = np.count_nonzero(~np.isnan(self.engine.array(node))) / self._bars
@@ -120,7 +124,7 @@ class Ledger:
             upright = sketch * np.sign(sketch[np.flatnonzero(sketch)[0]]) + np.float32(0)
             self._claim(hashlib.sha256(upright.data).digest())
 
-        trial = self._judged(node, self.yardstick.daily(node), sketch)
+        trial = self._judged(node, self.yardstick.daily(node), sketch, terms)
         if trial.eligible and (self.best is None or trial.fitness > self.best.fitness):
             self.best = trial
         self.spent += 1
@@ -146,7 +150,7 @@ class Ledger:
             raise Repeat("an equivalent formula was already tried. Change a window or an input.")
         self._seen.add(identity)
 
-    def _judged(self, node: Node, daily: Floats, sketch: Sketch) -> Trial:
+    def _judged(self, node: Node, daily: Floats, sketch: Sketch, terms: int) -> Trial:
         enough = np.count_nonzero(~np.isnan(daily[self.dates])) >= MIN_SCORED_SHARE * len(self.dates)
         mean = mean_of(daily) if enough else None
         sign = -1 if mean is not None and mean < 0 else 1
@@ -157,10 +161,11 @@ class Ledger:
         new = all(abs(product(sketch, known)) < MAX_LIKENESS_TO_KNOWN for known in self.sketcher.known)
         return Trial(
             node=node,
+            terms=terms,
             sign=sign,
             score=None if mean is None else abs(mean),
             periods=periods,
-            fitness=float(self.fitness(periods, size(node))),
+            fitness=float(self.fitness(periods, size(node))) - BLEND_COST * self._noise * (terms > 1),
             eligible=mean is not None and new,
             residual=self.sketcher.residual(sketch * np.float32(sign)),
         )

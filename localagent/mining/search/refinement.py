@@ -30,8 +30,6 @@ class Refinement:
         self._scope = Scope.of(ledger.engine.panel)
         self._editor = Editor(self._random, _groups(ledger.engine.panel), longest_window=len(ledger.dates) // 6)
         self._cores: dict[Node, Core] = {}
-        self.blended: dict[Trial, int] = {}
-        """The number of terms in each blend that was scored."""
         self.seeds: list[Trial] = []
         self.pool = Pool(ledger)
 
@@ -55,7 +53,7 @@ class Refinement:
             for node in blend.forms:
                 if ledger.left:
                     with suppress(Refusal):
-                        self.blended[ledger.score(node)] = len(blend.terms)
+                        ledger.score(node, terms=len(blend.terms))
 
     def _borrow(self, count: int) -> None:
         """Try catalogue entries as variants of the seeds, since they hold shapes that edits seldom reach."""

@@ -91,7 +91,7 @@ class Study:
             search_end=split.search_end,
             metrics=self.scorer.metrics(self.engine.values(node)),
             score=best.score,
-            luck=ledger.luck(refinement.blended.get(best, 1)),
+            luck=ledger.luck(best.terms),
             runners_up=tuple(RunnerUp(expression=to_text(t.signed), score=t.score or 0.0) for t in others),
             holdout_start=split.holdout_start,
             holdout_end=split.holdout_end,

@@ -32,6 +32,8 @@ class Yardstick:
     """The scorer's own daily objective, with the known factors regressed out as well."""
 
     def __init__(self, scorer: Scorer, objective: Objective, known: Sequence[Node] = ()) -> None:
+        if objective == "residual_rank_ic" and "liquidity" not in scorer.styles:
+            raise InputError("residual_rank_ic needs a volume or amount column; without one, use --objective rank_ic")
         self.scorer = scorer
         self.objective = objective
         self._known = [everywhere(node) for node in known]

@@ -86,7 +86,8 @@ def test_a_planted_effect_is_recovered_from_a_proposal_with_the_wrong_sign_and_w
     planted, recovered = node(PLANTED["price-volume correlation"]), 0
     for seed in range(10):
         market = simulated_market(seed, stocks=60, days=400, effects=1.5)
-        _, outcome = searched(market, "ts_corr(close, volume, 40)", trials=40, seed=seed)
+        # The effect is planted in the next day's return. Over longer horizons a shorter window predicts as well.
+        _, outcome = searched(market, "ts_corr(close, volume, 40)", trials=40, seed=seed, horizon=1, delay=0)
         [[likeness]] = correlations(Scorer(Engine(market)), [planted], [node(outcome.expression)])
         recovered += outcome.verdict == "supported" and likeness > 0.6
     assert recovered >= 8
@@ -228,7 +229,9 @@ def test_what_cannot_be_searched_is_refused(panel, settings, cause):
 
 def test_closes_alone_can_be_searched():
     closes = Panel(PANEL.frame.select("date", "symbol", "close"))
-    assert searched(closes, "pct_change(close, 10)", trials=20)[1].trials == 20
+    with pytest.raises(InputError, match="use --objective rank_ic"):
+        study_of(closes)
+    assert searched(closes, "pct_change(close, 10)", trials=20, objective="rank_ic")[1].trials == 20
 
 
 @pytest.mark.parametrize(
