@@ -152,7 +152,7 @@ def scaling(stocks: int, days: int, repeats: int) -> None:
 
 def seconds_to_score(scorer: Scorer, node: Node) -> float:
     start = perf_counter()
-    scorer.rank_ic(scorer.engine.values(node))
+    scorer.rank_ic(scorer.engine.array(node))
     seconds = perf_counter() - start
     scorer.engine.cache = Cache(scorer.engine.cache.limit)
     return seconds

@@ -13,6 +13,7 @@ from localagent.formula.kernels.ranking import Ranks, centred_ranks, count_rows,
 SmallRanks = NDArray[np.signedinteger]
 
 NARROWED_BYTES = 128 << 20
+LONGEST_UNTHREADED_DOT = 10_000
 NOTHING_LEFT = 1e-11
 """A residual with less than this share of the variance is rounding error."""
 
@@ -39,9 +40,9 @@ class Block:
         kept = valid | (self._complete & (counts == 0)[:, None])
         whole = np.array_equal(kept, self._complete)
         variables, moments[:, 1:, 1:] = self._whole if whole else self._narrowed(np.packbits(kept).tobytes())
-        moments[:, 0, 0] = np.vecdot(factor, factor)
+        moments[:, 0, 0] = _dot(factor, factor)
         for place, variable in enumerate(variables, start=1):
-            moments[:, 0, place] = moments[:, place, 0] = np.vecdot(factor, variable)
+            moments[:, 0, place] = moments[:, place, 0] = _dot(factor, variable)
         moments[counts < min_stocks] = 0
 
 
@@ -54,7 +55,13 @@ def _narrow(ranks: SmallRanks, complete: Mask, packed: bytes) -> tuple[SmallRank
 def _with_products(ranks: Ranks) -> tuple[SmallRanks, Floats]:
     """A stack of ranks in as few bytes as hold them, and each date's sums of their products."""
     by_date = ranks.astype(np.float64).swapaxes(0, 1)
-    return ranks.astype(np.min_scalar_type(-ranks.shape[2])), np.vecdot(by_date[:, None], by_date[:, :, None])
+    return ranks.astype(np.min_scalar_type(-ranks.shape[2])), _dot(by_date[:, None], by_date[:, :, None])
+
+
+def _dot(x: Floats, y: Floats | SmallRanks) -> Floats:
+    """BLAS is the faster, until it starts threads of its own. Those compete with ours, and triple a score's cost."""
+    sums: Floats = np.vecdot(x, y) if x.shape[-1] <= LONGEST_UNTHREADED_DOT else np.einsum("...s,...s->...", x, y)
+    return sums
 
 
 class Sections:

@@ -76,7 +76,7 @@ class Ours:
         self.engine.cache = Cache(self.engine.cache.limit)
         run = Run()
         with run.timing("values"):
-            values = self.engine.values(node)
+            values = self.engine.array(node)
         with run.timing("ic"):
             rank_ic = self.scorer.rank_ic(values)
         self.engine.cache = Cache(self.engine.cache.limit)

@@ -81,7 +81,7 @@ class WithKunQuant:
         with run.timing("values"):
             days = len(self._columns["close"])
             run.values = KunRunner.runGraph(self._executor, library.getModule("formula"), inputs, 0, days)["factor"]
-        values = pl.Series(np.where(np.isinf(run.values), np.nan, run.values).T.ravel(), nan_to_null=True)
+        values = np.where(np.isinf(run.values), np.nan, run.values).T.ravel()
         with run.timing("ic"):
             run.rank_ic = self._scorer.rank_ic(values) or np.nan
         return run

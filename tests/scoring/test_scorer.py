@@ -15,6 +15,7 @@ from localagent.formula.kernels.ranking import centred_ranks, ranks_within
 from localagent.formula.parser import parse
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Metrics, Scorer
+from localagent.scoring.sections import Sections, partial_correlation
 from tests.scoring import reference
 from tests.scoring.markets import rough_market
 
@@ -115,6 +116,14 @@ def test_narrowed_ranks_equal_fresh_ones(values, level):
     for row, mask, found in zip(values / 2, kept, narrowed, strict=True):
         assert list(found[mask]) == [2 * rank - mask.sum() - 1 for rank in reference.ranks(row[mask])]
         assert not found[~mask].any()
+
+
+def test_very_many_stocks():
+    random, stocks = np.random.default_rng(0), 12_000
+    factor, label = random.normal(size=(2, stocks))
+    moments = Sections(np.arange(stocks, dtype=np.int32)[None], [label[None]], 5).moments(factor)
+    expected = np.corrcoef(factor.argsort().argsort(), label.argsort().argsort())[0, 1]
+    assert partial_correlation(moments) == pytest.approx([expected], abs=1e-12)
 
 
 def test_locked_entries_carry_the_overnight_gap_in_china(cn_panel):
