@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from localagent.agent.tools import Mistake, Tool
+from localagent.mining.catalogue import named_in
 from localagent.mining.grammar import Formula
 from localagent.mining.search.study import Study
 from localagent.mining.workbench import Workbench
@@ -31,7 +32,11 @@ class SearchBench(Workbench):
         elif self._attempts >= MAX_PROPOSALS or self._turns > MAX_OPENING_TURNS:
             names = {"refine"}
         else:
-            names = {"look", "lookup", "propose", "refine" if self._attempts else "decline"}
+            names = {"look", "lookup", "propose"}
+            if self._attempts:
+                names.add("refine")
+            elif not named_in(self._study.idea, self.scope):  # What the catalogue knows can always be searched.
+                names.add("decline")
         return [tool for tool in self.tools() if tool.name in names]
 
     def propose(self, formula: Formula) -> str:

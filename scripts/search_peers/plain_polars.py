@@ -75,7 +75,7 @@ class PlainPolars:
 
             return apply
 
-        table = {
+        table: Table = {
             **ELEMENT,
             **{name: per_stock(compute) for name, compute in {**TIME, **MORE_TIME}.items()},
             "/": lambda x, y: _finite(staged(x / y)),

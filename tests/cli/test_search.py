@@ -100,6 +100,12 @@ def test_a_model_that_dithers_is_made_to_refine_in_time(search):
     assert (result["status"], result["trials"]) == ("finished", 20)
 
 
+def test_only_an_idea_that_the_catalogue_lacks_can_be_declined(search):
+    turns = ("decline", {"reason": "no"}), propose(DIVERGENCE), REFINE, FINISH
+    assert search(turns=turns, idea="tell me a joke").status == 3
+    assert search(turns=turns).status == 0
+
+
 def test_an_interrupted_search_saves_nothing_and_is_no_look(search, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt

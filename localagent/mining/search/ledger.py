@@ -73,6 +73,7 @@ class Ledger:
         self.budget = budget
         self.spent = 0
         self.best: Trial | None = None
+        self._standing = (False, -math.inf)
         self._progress = progress
         self._seen: set[str | bytes] = set()
         self._errors: list[float] = []
@@ -125,8 +126,8 @@ class Ledger:
             self._claim(hashlib.sha256(upright.data).digest())
 
         trial = self._judged(node, self.yardstick.daily(node), sketch, terms)
-        if trial.eligible and (self.best is None or trial.fitness > self.best.fitness):
-            self.best = trial
+        if trial.eligible:
+            self._challenge(trial)
         self.spent += 1
         if self._progress:
             self._progress(self.spent, self.budget)
@@ -144,6 +145,13 @@ class Ledger:
     @property
     def _ranked(self) -> bool:
         return self.yardstick.objective != "ic"
+
+    def _challenge(self, trial: Trial) -> None:
+        """The fittest wins, but one that points the wrong way until its controls are removed is a last resort."""
+        if (True, trial.fitness) > self._standing:
+            standing = trial.sign * self.yardstick.uncontrolled(trial.node) > 0, trial.fitness
+            if standing > self._standing:
+                self.best, self._standing = trial, standing
 
     def _claim(self, identity: str | bytes) -> None:
         if identity in self._seen:

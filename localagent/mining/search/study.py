@@ -39,6 +39,7 @@ class Study:
         end: date | None = None,
         progress: Progress | None = None,
     ) -> None:
+        self.idea = idea
         self.split = Split.of(panel, options.holdout_start, horizon, delay, start, end)
         searchable = self.split.searchable(panel)
         cache_bytes = min(CACHED_COLUMNS * 8 * searchable.frame.height, MAX_CACHE_BYTES)
@@ -82,6 +83,7 @@ class Study:
         node = best.signed
         holdout = Holdout.of(node, self._panel, split, self._universe, self._objective, self._known)
         others = [trial for trial in refinement.pool.members if trial is not best][:RUNNERS_UP]
+        others.sort(key=lambda trial: -(trial.score or 0))
         return SearchOutcome(
             expression=to_text(node),
             objective=self._objective,

@@ -1,6 +1,6 @@
 """Small tools for taking formulas apart and putting them together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Kind
@@ -75,7 +75,7 @@ def negated(node: Node) -> Node:
     return call("neg", node)
 
 
-def weighted_sum(terms: list[tuple[float, Node]]) -> Node:
+def weighted_sum(terms: Sequence[tuple[float, Node]]) -> Node:
     """Written as a person would: positive terms first, and no weights of 1."""
     total: Node | None = None
     for weight, node in sorted(terms, key=lambda term: term[0] < 0):

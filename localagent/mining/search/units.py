@@ -185,7 +185,7 @@ class Units:
             elif self._leaks(unit) and (node.value != 0 or unit.logged):
                 raise UnitError(
                     f"the level of {to_text(first)} leaks future splits. "
-                    f"Use a ratio such as x / ts_mean(x, 20) with {to_text(node)}."
+                    "Use a ratio such as x / ts_mean(x, 20) in its place."
                 )
         return unit
 

@@ -12,7 +12,7 @@ from localagent.formula.kernels.ranking import centred_ranks
 from localagent.formula.tree import Node
 from localagent.mining.search.options import Objective
 from localagent.mining.search.trees import call
-from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer
+from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
 
 MIN_DATES = 30
@@ -49,6 +49,11 @@ class Yardstick:
             return partial_correlation(self._sections.moments(self.scorer.engine.array(node)))
         node = call("residualize", node, *self._known) if self._known else node
         return self.scorer.daily(self.scorer.engine.array(node), self.objective)
+
+    def uncontrolled(self, node: Node) -> float:
+        """The mean score with nothing regressed out."""
+        daily = self.scorer.daily(self.scorer.engine.array(node), "ic" if self.objective == "ic" else "rank_ic")
+        return mean_of(daily) or 0.0
 
     @cached_property
     def scorable(self) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.mining.library_tools import correlations
 from localagent.mining.search.core import ingredients
+from localagent.mining.search.edits import has_idle_step
 from localagent.mining.search.holdout import Holdout
 from localagent.mining.search.ledger import MAX_LIKENESS_TO_KNOWN, MAX_SIZE
 from localagent.mining.search.options import SearchOptions
@@ -121,6 +122,27 @@ def test_a_stronger_effect_elsewhere_does_not_draw_the_search_away():
     assert max(map(abs, likeness)) < 0.3
 
 
+def test_a_factor_that_loses_until_the_styles_are_removed_is_a_last_resort():
+    study = study_of()
+    study.propose(node("4 * rank(pct_change(close, 20)) - rank(ts_corr(close, volume, 10))"))
+    stronger = study.scorer.metrics(study.engine.values(study.best))
+    study.propose(node("ts_corr(close, volume, 30)"))
+    chosen = study.scorer.metrics(study.engine.values(study.best))
+    assert stronger.residual_rank_ic > chosen.residual_rank_ic > 0
+    assert stronger.rank_ic < 0 < chosen.rank_ic
+
+
+def test_two_effects_within_one_idea_are_blended():
+    study = study_of(simulated_market(seed=1, stocks=80, days=500, effects=2), trials=30)
+    for effect in ("price-volume correlation", "overnight gap"):
+        study.propose(node(PLANTED[effect]))
+    study.refine()
+    outcome = study.conclude()
+    assert {"co-movement", "column open"} <= ingredients(node(outcome.expression))
+    assert size(node(outcome.expression)) <= MAX_SIZE
+    assert outcome.score > 1.2 * outcome.runners_up[0].score
+
+
 def test_the_seed_fixes_the_result_and_every_trial_is_reported(usual):
     calls = []
     assert searched(progress=lambda *call: calls.append(call)) == usual
@@ -178,6 +200,14 @@ def test_the_catalogue_stands_in_for_proposals(idea):
     study = study_of(idea=idea, trials=10)
     assert study.refine().startswith("Refined: ")
     assert "open" in to_text(study.best)
+
+
+@pytest.mark.parametrize(
+    ("formula", "idle"),
+    [("sign(open / delay(close, 1))", True), ("abs(rank(returns))", True), ("sign(close / open - 1)", False)],
+)
+def test_a_step_that_does_nothing_is_recognised(formula, idle):
+    assert has_idle_step(node(formula)) == idle
 
 
 def test_the_steps_come_in_order():
