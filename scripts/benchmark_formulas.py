@@ -36,6 +36,8 @@ FORMULAS = (
     "-ts_corr(rank(open), rank(volume), 10)",
     "-ts_rank(rank(close), 9)",
 )
+HUNGRIEST = FORMULAS[3]
+"""It keeps the most columns alive."""
 PEERS = ("Polars", "Pandas", "KunQuant", "Qlib")
 INDUSTRIES = 30
 
@@ -144,10 +146,9 @@ def scaling(stocks: int, days: int, repeats: int) -> None:
     with TemporaryDirectory() as folder:
         panel.frame.write_ipc(path := Path(folder) / "panel.arrow", record_batch_size=panel.frame.height)
         del scorers, scorer, panel
-        for text in FORMULAS:
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                loaded, peak = fresh.submit(memory_to_score, path, text).result()
-            click.echo(f"{text:40} panel {loaded / 1e9:.2f} GB, peak {peak / 1e9:.2f} GB: {peak / loaded:.2f} times")
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            loaded, peak = fresh.submit(memory_to_score, path, HUNGRIEST).result()
+        click.echo(f"{HUNGRIEST:40} panel {loaded / 1e9:.2f} GB, peak {peak / 1e9:.2f} GB: {peak / loaded:.2f} times")
 
 
 def seconds_to_score(scorer: Scorer, node: Node) -> float:

@@ -19,6 +19,8 @@ from localagent.formula.registry import Axis, Operator
 
 Column = NDArray[Any]
 LONG_WINDOW = 256
+POLARS_BLOCKS = 4
+"""A call into polars costs more than one into numpy, so it takes this many blocks at once."""
 
 
 class Executor:
@@ -31,7 +33,7 @@ class Executor:
     def apply(self, operator: Operator, columns: Sequence[Column], window: int | None, *settings: float) -> Floats:
         """An operator's parameters come in this order: columns, then a window if it has one, then other numbers."""
         if operator.axis is Axis.ELEMENT:
-            return self._element_kernel(operator, columns) if operator.kernel else self._element(operator, columns)
+            return self._element(operator, columns)
         if window is not None:
             if window > self.layout.lengths.max(initial=0):
                 return np.array([np.nan])
@@ -48,16 +50,19 @@ class Executor:
         return column if len(column) == self.layout.size else np.full(self.layout.size, column[0])
 
     def _element(self, operator: Operator, columns: Sequence[Column]) -> Floats:
-        inputs = (pl.lit(column[0] if len(column) == 1 else pl.Series(column)) for column in columns)
-        return finite(pl.select(operator.compute(*inputs)).to_series().to_numpy())
-
-    def _element_kernel(self, operator: Operator, columns: Sequence[Column]) -> Floats:
+        # Polars works in blocks too: a whole column of its own comes in small pages, which are slow to fault in.
         result = np.empty(np.broadcast(*columns).size)
 
-        def work(rows: slice) -> None:
-            result[rows] = finite(operator.compute(*(c if len(c) == 1 else c[rows] for c in columns)))
+        def with_polars(*blocks: Column) -> Floats:
+            inputs = (pl.lit(block[0] if len(block) == 1 else pl.Series(block)) for block in blocks)
+            return pl.select(operator.compute(*inputs)).to_series().to_numpy()
 
-        for_each(work, blocks_of(len(result)))
+        compute = operator.compute if operator.kernel else with_polars
+
+        def work(rows: slice) -> None:
+            result[rows] = finite(compute(*(c if len(c) == 1 else c[rows] for c in columns)))
+
+        for_each(work, blocks_of(len(result), scale=1 if operator.kernel else POLARS_BLOCKS))
         return result
 
     def _time(self, operator: Operator, columns: Sequence[Column], settings: Sequence[float]) -> Floats:

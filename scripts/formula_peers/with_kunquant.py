@@ -76,7 +76,9 @@ class WithKunQuant:
         with run.timing("compile"):
             with (builder := Builder()):
                 Output(translate(node, column, OPERATORS), "factor")
-            config = KunCompilerConfig(dtype="double", input_layout="TS", output_layout="TS")
+            config = KunCompilerConfig(
+                dtype="double", input_layout="TS", output_layout="TS", options={"no_fast_stat": "no_warn"}
+            )
             library = cfake.compileit([("formula", Function(builder.ops), config)], "peer", cfake.CppCompilerConfig())
         with run.timing("values"):
             days = len(self._columns["close"])

@@ -1,6 +1,7 @@
 """Qlib's expression engine and `calc_ic`, on its own 32-bit files. It has no operators across stocks."""
 
 import logging
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -52,7 +53,7 @@ class WithQlib:
         H.clear()
         with run.timing("values"):
             factor = D.features(self._symbols, [expression]).iloc[:, 0]
-        with run.timing("ic"):
+        with run.timing("ic"), warnings.catch_warnings(action="ignore"):  # of dates on which the factor is flat
             run.rank_ic = calc_ic(factor, pd.Series(self._label, factor.index))[1].mean()
         run.values = factor.to_numpy(dtype=np.float64).reshape(len(self._symbols), -1).T
         return run

@@ -13,9 +13,9 @@ BLOCK_SIZE = 1 << 16
 MAX_THREADS = 4
 
 
-def blocks_of(count: int, width: int = 1) -> list[slice]:
+def blocks_of(count: int, width: int = 1, scale: int = 1) -> list[slice]:
     """Slices that cover `count` items of `width` numbers each."""
-    step = max(1, BLOCK_SIZE // max(1, width))
+    step = max(1, scale * BLOCK_SIZE // max(1, width))
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
