@@ -17,11 +17,14 @@ MAX_DOUBTS = 3
 _UNIT = re.compile(
     r"[- ]?(day|bar|session|period|trading|straight|consecutive|times|sigma|standard|个?交易日|[日天倍根])"
 )
+_DAYS = re.compile(r"[- ]?(day|bar|session|trading|d\b|个?交易日|[日天])")
+_USUAL_CONSTANTS = (0, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 2, 3, 4, 100, 250, 252)
 _LABEL = re.compile(
     r"(s&p|russell|csi|nasdaq|alpha|gtja|wq|沪深|中证|上证|国证|#|\blog|\br\^?|\bf|\bhlc?|ohlc|since|in|from) ?$"
 )
 # In "volume score: ...", what follows the colon is the request.
-_TITLE = re.compile(r"^[^\d:]{1,24}:(?=.{8})")
+_TITLE = re.compile(r"^[^\d:,]{1,24}(:|=|, (that is|which is|meaning|i\.e\.)|,(即|也就是))(?=.{8})")
+_REFUSED = re.compile(r"\b(no|not|without)( any)? \w+|(不做|不用|不需要|不要|无需)\w{2,3}")
 _ORDINARY_COLUMNS = {"open", "high", "low", "close", "volume", "amount", "vwap"}
 _EVERYDAY_WORDS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size"}
 _EVERYDAY_WORDS |= {"涨跌幅", "振幅"}
@@ -34,11 +37,12 @@ def doubts(request: str, node: Node, scope: Scope) -> list[str]:
     implied = [entry.tree(scope, {}) for entry in entries]
     missing = [
         *_missing_numbers(text, quantities, node, entries),
+        *_misplaced_windows(text, quantities, node),
         *_unused_columns(text, parts, scope),
         *_missing(text, COLUMNS + OPERATIONS, parts, scope, entries),
     ]
     extra = [
-        *_extra_windows(text, quantities, node, implied),
+        *_extra_numbers(text, quantities, node, implied),
         *_extra(text, COLUMNS + OPERATIONS, parts - _parts(implied)),
     ]
     found = [f"the request has {thing}, but the formula does not." for thing in missing]
@@ -140,16 +144,35 @@ def _sums_and_differences(numbers: set[float]) -> set[float]:
     return {abs(a + sign * b) for a, b in permutations(sorted(numbers)[-40:], 2) for sign in (1, -1)}
 
 
-def _extra_windows(text: str, quantities: Sequence[Quantity], node: Node, implied: Sequence[Node]) -> Iterator[str]:
+def _windows(node: Node) -> list[float]:
+    return [
+        argument.value
+        for call in walk(node)
+        if isinstance(call, Call)
+        for parameter, argument in zip(OPERATORS[call.operator].parameters, call.arguments, strict=False)
+        if parameter.kind is Kind.WINDOW and isinstance(argument, Number)
+    ]
+
+
+def _misplaced_windows(text: str, quantities: Sequence[Quantity], node: Node) -> Iterator[str]:
+    """A number of days that the formula only does arithmetic with."""
+    if "streak" in _parts([node]) or "bars_since" in _parts([node]) or says("annual|年化", text):
+        return
+    constants = _numbers([node]) - {window + shift for window in _windows(node) for shift in (-1, 0)} - {1}
+    for quantity in quantities:
+        if _DAYS.match(text, quantity.end) and quantity.readings[0] in constants and ">=" not in _parts([node]):
+            yield f"a window of {quantity.readings[0]:g}"
+
+
+def _extra_numbers(text: str, quantities: Sequence[Quantity], node: Node, implied: Sequence[Node]) -> Iterator[str]:
     if not any(_is_parameter(quantity, text) and quantity.unit != "percent" for quantity in quantities):
-        return  # The request leaves the windows to the model.
+        return  # The request leaves the numbers to the model.
     allowed = _numbers(implied).union({1}, *(_forms(quantity, text) for quantity in quantities))
     allowed |= _sums_and_differences(allowed) if "delay" in _parts([node]) else set()
-    for call in walk(node):
-        if isinstance(call, Call):
-            for parameter, argument in zip(OPERATORS[call.operator].parameters, call.arguments, strict=False):
-                if parameter.kind is Kind.WINDOW and isinstance(argument, Number) and argument.value not in allowed:
-                    yield f"{argument.value:g}"
+    allowed |= {number + 1 for number in allowed} if implied else set()  # Aroon(25) looks at 26 bars.
+    windows = _windows(node)
+    constants = [] if implied else sorted(_numbers([node]) - {*windows, *_USUAL_CONSTANTS})
+    yield from (f"{number:g}" for number in (*windows, *constants) if number not in allowed)
 
 
 def _unused_columns(text: str, parts: set[str], scope: Scope) -> Iterator[str]:
@@ -170,7 +193,7 @@ def _missing(
         for name in entry.names:
             if _names_more_than(entry, name, scope):
                 text = text.replace(normalised(name), " ")
-    text = _TITLE.sub("", text)
+    text = _REFUSED.sub("", _TITLE.sub("", text))
     own_column_used = not parts.isdisjoint(set(scope.numeric) - _ORDINARY_COLUMNS)
     for mention in mentions:
         if mention in COLUMNS and own_column_used:

@@ -23,8 +23,8 @@ _SUPERSCRIPTS = str.maketrans({"²": "^2", "³": "^3"})
 _MARKS = str.maketrans("’−–[]{}【】", "'--()()()") | str.maketrans({"—": " - ", "→": " then "})
 _LONGEST_CHINESE_TERM = 10
 _FIRST_PLACEHOLDER = 0xF0000
-_OFTEN_MISTYPED = (
-    "absolute average between correlation covariance deviation difference divided exponential highest industry "  # noqa: SIM905
+_OFTEN_MISTYPED = (  # noqa: SIM905
+    "absolute average between correlation covariance deviation difference divided exponential highest industry "
     "kurtosis momentum moving negative overnight percentile returns reversal sectional skewness standard "
     "sessions standardize variance volatility volume weighted yesterday"
 ).split()

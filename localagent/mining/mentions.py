@@ -31,6 +31,26 @@ _RANGE = (
     "振幅|波幅|影|典型|中间价|中点|区间|通道|k线|价差"
 )
 _TRADING = "vol|liquid|trad|turnover|adv|vwap|flow|dollar|share|activ|amount|money|量|成交|交易|流动|换手|资金|额"
+_AVERAGES = "ts_mean ts_sum ts_mean_if ema rma wma"
+# An idea that is only named may come to almost any formula.
+_NAMED_IDEA = "aroon|draw|break|stoch|oscill|indicator|index|factor|sharpe|liquid|阿隆|回撤|突破|指标|因子|夏普|流动"
+_DOWNWARD = (
+    "neg|minus|-(?![a-z])|sign|flip|rever|inver|oppos|contra|fad|short|sell|low|less|small|los|down|drop|f[ae]ll|dip|against|"
+    "calm|quiet|stead|stab|least|descend|diverg|avoid|penal|prefer|favo|cheap|recent|near|risk|sold|hammer|"
+    "负|反|跌|低|小|少|空|降|减|背离|稳|近|抄底|回归"
+)
+_PROPORTION = (
+    "/|÷|%|div|over>|<per|ratio|relat|scal|norm|fract|share|propor|vs|versus|against|compar|unit|multiple|times|how|where|"
+    "return|ret>|mom|gap|grow|chang|posi|loca|dist|dev|weight|vwap|adjust|inver|recip|aver|mean|mid|typ|half|coef|cv|"
+    "from|off|below|above|to>|z|stand|deflat|denom|rate|perform|move|gain|prem|disc|vol|"
+    "除|比|率|占|倍|幅|位|均|收益|动量|偏|距|加权|倒数|系数|归一|标准|调整|分母|度|涨|跌|中|半|典型|相对"
+)
+_CONDITION = (
+    r"[=≥≤＞]|(?<![-=])\x3e|\x3c|if>|when|where|whether|flag|dummy|indicat|bool|true|only|above|below|over>|under|than|exceed|beat|"
+    "up|down|pos|neg|ris|rose|fall|fell|gain|los|win|high|low|top|bottom|cross|break|count|number|how|share|fract|freq|"
+    "propor|percent|since|streak|row|consec|green|red|bull|bear|equal|within|least|most|zero|<is>|days|candle|new|"
+    "涨|跌|正|负|于|过|阳|阴|是|否|若|当|时|天数|次|连|破|穿|叉|高|低|放|缩|率|位|在|为|比|足|到|增|减"
+)
 _DEVIATIONS = "ts_std ts_var ts_std_if ts_zscore zscore winsorize"
 
 COLUMNS = (
@@ -157,15 +177,68 @@ OPERATIONS = (
         "a minus sign",
         "neg",
         "<negat(e|ed)>|flip (the|its) sign|negative of|取负|取反|相反数|加负号",
-        stand_ins="- negative",
+        f"{_DOWNWARD}|{_NAMED_IDEA}",
+        "- negative",
     ),
     Mention(
         "a division",
         "/",
         "<divided? (it |that |this )?by>|除以",
-        stand_ins="pct_change ts_zscore zscore scale returns ts_mean ts_beta rank",
+        f"{_PROPORTION}|{_NAMED_IDEA}",
+        "pct_change ts_zscore zscore scale returns ts_mean ts_beta rank",
     ),
     Mention("a product", "*", "<multipl(y|ied)>|乘以", stand_ins="neg ** where ts_product amount /"),
+    Mention(
+        "a comparison",
+        "< <= > >= == !=",
+        "<(if|when|else|otherwise)>.*<(else|otherwise)>|否则",
+        _CONDITION,
+        "sign max min",
+    ),
+    Mention(
+        "an average",
+        "ts_mean",
+        r"<averaged>|(day|moving|rolling) (average|mean)>|[日天](平均|均[值线量])|移动平均",
+        stand_ins=f"{_AVERAGES} {_DEVIATIONS} ts_mad demean neutralize",
+    ),
+    Mention("a sum", "ts_sum", r"<summed>|(day|rolling) sum>|[日天]求和", stand_ins=f"{_AVERAGES} cumsum pct_change"),
+    Mention(
+        "a maximum",
+        "ts_max",
+        "<highest (high|close|volume)|(day|rolling) max(imum)?>|最大值",
+        f"max|high|peak|top|best|large|big|great|long|busi|heav|hhv|extreme|大|高|峰|顶|长|最|极|{_RANGE}|{_NAMED_IDEA}",
+        "ts_argmax max ts_rank",
+    ),
+    Mention(
+        "a minimum",
+        "ts_min",
+        "<lowest (low|close|volume)|(day|rolling) min(imum)?>|最小值",
+        f"min|low|trough|bottom|worst|small|least|narrow|quiet|light|deep|negative|loss|drop|llv|小|低|谷|底|最|极|地量|{_RANGE}|{_NAMED_IDEA}",
+        "ts_argmin min ts_rank",
+    ),
+    Mention(
+        "a variance",
+        "ts_var",
+        "(?<!unit )<variance>|(?<![协均位])方差",
+        "va[ri]|dispers|方差|变异",
+        "ts_std ** ts_beta",
+    ),
+    Mention(
+        "a count of days since",
+        "ts_argmax ts_argmin bars_since",
+        "(days|bars|sessions) since|距今",
+        "since|ago|arg|age|long|when|time|recen|days|bars|sessions|aroon|距|天|日数|久|位置|时间",
+        "age streak",
+    ),
+    Mention("a streak", "streak", "", "consec|row|streak|run|straight|success|long|连|持续"),
+    Mention("a quantile", "ts_quantile", "", "[a-z]ile|<var>|risk|iqr|tail|%|分位|风险|尾"),
+    Mention(
+        "a sign",
+        "sign",
+        "<sign of (the )?(daily|\\d)|的符号乘",
+        "sign|sgn|direct|up|down|obv|net|符号|方向|涨|跌|正|负",
+        "neg > <",
+    ),
 )
 
 # Data that no formula over prices and volumes can supply: how requests name it, and how columns do.

@@ -39,7 +39,8 @@ _QUANTITY = re.compile(
     r"|(?P<basis_points>\s*(?:bps?\b|basis points?|个基点))"
     rf"|\s?(?P<magnitude>{'|'.join(sorted(_MAGNITUDES, key=len, reverse=True))})(?![a-z])"
     rf"|[- ]?(?:trading |calendar |个|個)?(?P<period>{_PERIOD})(?!期)(?:s?(?![a-z])))?"
-    rf"|(?P<half>half[- ](?:an? )?|semi-?|半个?)?(?P<lone>(?<![a-z])(?:{_PERIOD}|annual)(?!期))(?:ly|s|i[sz]\w+)?(?![a-z])"
+    rf"|(?P<half>half[- ](?:an? )?|semi-?|半个?)?(?P<lone>(?<![a-z])(?:{_PERIOD}|annual)(?!期))"
+    r"(?:ly|s|i[sz]\w+)?(?![a-z])"
     r"|(?P<word>\b(?:twice|doubl\w+|squared?|tripl\w+|cubed?|half|dozen|yesterday)\b|平方(?!根)|立方|翻倍|昨)"
 )
 _NUMBER_WORDS = {"twice|doubl|squar|平方|翻倍": (2,), "tripl|cube|立方": (3,), "half": (0.5, 2), "dozen": (12,)}

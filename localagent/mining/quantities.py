@@ -12,8 +12,8 @@ _CHINESE_SPAN = re.compile(
     rf"({_NUMERAL}|\d+)\s*个?\s*(交易日|日|天|周期|期(?!间)|根k线|周|星期|月|季度|年(?!化))([以之]?前)?"
 )
 
-_ONES = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "  # noqa: SIM905
+_ONES = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
 ).split()
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]

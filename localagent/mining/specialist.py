@@ -1,7 +1,8 @@
 """The specialist model's prompt, rendered by this one function for training and for use.
 
 It is as short as it can be: catalogue formulas for the indicators that the request names, the unusual columns
-that it seems to mean, the glossed request, and the latest steps. A change of layout needs a new version and model.
+that it seems to mean, the glossed request, and what the last steps found.
+A change of layout needs a new version and model.
 """
 
 import re
@@ -45,18 +46,20 @@ def specialist_prompt(request: str, scope: Scope, steps: Sequence[Step], search:
     words = gloss(request, verbatim=[name for name in (*scope.numeric, *scope.text) if name not in _STANDARD])
     columns = _columns_meant(words, scope)
     lines = [*hints, *([f"has {' '.join(columns)}"] if columns else []), words]
-    lines += ["search", *_search_steps(steps)] if search else _build_steps(steps)
+    lines += ["search", *_search_steps(steps)] if search else map(_outcome, steps[-_STEPS_SHOWN:])
     return _OPENING + "\n".join(lines) + "\n"
 
 
 def _settled(steps: Sequence[Step]) -> str | None:
     """The whole prompt when nothing is left to write, so that the request need not be read again."""
+    computed = [step for step in steps if step.action == "apply" and not step.observation.startswith(MISTAKE)]
+    if computed and (computed[0] is not steps[-1] or not _doubts(computed[0])):
+        # A doubt earns one more try, and then the less doubted formula stands.
+        doubts_by_name = {step.action_input["name"]: len(_doubts(step)) for step in computed}
+        return f"{min(doubts_by_name, key=doubts_by_name.__getitem__)} ok"
     if not steps or steps[-1].observation.startswith(MISTAKE):
         return None
-    last = steps[-1]
-    if last.action == "apply" and "Doubt: " not in last.observation:
-        return f"{last.action_input['name']} ok"
-    if last.action == "refine":
+    if steps[-1].action == "refine":
         return "refined"
     scored = sum(step.observation.startswith("Scored") for step in steps)
     return "scored" if scored >= PROPOSALS else None
@@ -90,13 +93,6 @@ def _stems(words: str) -> set[str]:
     return found | {word[:6] for word in found}
 
 
-def _build_steps(steps: Sequence[Step]) -> Iterator[str]:
-    for step in steps[-_STEPS_SHOWN:]:
-        if step.action == "apply":
-            yield f"{step.action_input['name']} = {step.action_input['formula']}"
-        yield _outcome(step)
-
-
 def _search_steps(steps: Sequence[Step]) -> Iterator[str]:
     """Scores are left out: refining follows them, and the model only has to propose something different."""
     for step in steps:
@@ -106,11 +102,17 @@ def _search_steps(steps: Sequence[Step]) -> Iterator[str]:
             yield _outcome(step)
 
 
+def _doubts(step: Step) -> list[str]:
+    found = re.findall(r"Doubt: the (request|formula) has (?:an? )?(.+?), but", step.observation)
+    return [f"{'needs' if owner == 'request' else 'not'} {thing}" for owner, thing in found]
+
+
 def _outcome(step: Step) -> str:
+    """A faulty formula is not shown, because the model would copy it."""
     if step.observation.startswith(MISTAKE):
         return step.observation.split(". ")[0].removesuffix(".")
     if step.action == "apply":
-        return "Doubt: " + " ".join(step.observation.split(" Doubt: ")[1:3])
+        return "Doubt: " + ", ".join(_doubts(step))
     if step.action == "lookup":
         return "found " + step.observation.splitlines()[0].replace(": ", " = ", 1)
     return f"{step.action} done"

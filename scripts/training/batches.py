@@ -13,7 +13,8 @@ from llama_cpp import Llama
 # The model chooses each string value of a turn, and where it ends. The grammar forces the rest.
 VALUE = re.compile(rb'"(\w+)":"([^"]*")')
 WHOLE_EVERY = 4
-"""One example in this many is a whole turn. The rest leave out the JSON, a fifth of the work, and its easy values."""
+"""One example in this many is a whole turn, as is every closing turn. The rest skip the JSON, a fifth of the work."""
+_CLOSING = re.compile(rb'"action":"(finish|refine)"')
 _EASY_VALUES = {b"thought", b"name"}
 
 
@@ -32,7 +33,7 @@ def tokenised(line: bytes, vocabulary: Llama) -> Example:
     record, key = json.loads(line), zlib.crc32(line)
     completion = record["completion"].encode()
     prompt, answer = (vocabulary.tokenize(text, add_bos=False) for text in (record["prompt"].encode(), completion))
-    whole = key % WHOLE_EVERY == 0
+    whole = key % WHOLE_EVERY == 0 or _CLOSING.search(completion)
     values = [value for value in VALUE.finditer(completion) if whole or value[1] not in _EASY_VALUES]
     spans = pairwise(accumulate((len(vocabulary.detokenize([token])) for token in answer), initial=0))
     chosen = [

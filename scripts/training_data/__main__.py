@@ -1,4 +1,4 @@
-"""Write the specialist's training examples, one {"prompt", "completion"} a line."""
+"""Write the specialist's training examples, one {"id", "prompt", "completion"} a line."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -33,8 +33,9 @@ def records(seed: int, benchmarks: Iterable[Path]) -> Iterator[dict[str, str]]:
 )
 def main(output: Path, count: int, seed: int, exclude: tuple[Path, ...]) -> None:
     with replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
-        for record in islice(records(seed, [*BENCHMARKS, *exclude]), count):
-            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+        for number, record in enumerate(islice(records(seed, [*BENCHMARKS, *exclude]), count)):
+            # The trainer skips lines that it has seen, and turns such as `finish` must recur.
+            file.write(json.dumps({"id": f"{seed}.{number}", **record}, ensure_ascii=False) + "\n")
 
 
 if __name__ == "__main__":

@@ -65,11 +65,10 @@ class Sampler:
     def __iter__(self) -> Iterator[Example]:
         """An endless mixture. Turns that follow from a two-word prompt need few examples."""
         mixture = {
-            self._first_try: 87.5,
-            self._proposal: 4.5,
-            self._repair: 2.6,
-            self._standing_by: 0.6,
-            self._closing: 1.6,
+            self._first_try: 84.5,
+            self._proposal: 3,
+            self._repair: 7,
+            self._closing: 2.5,
             self._decline: 2.2,
             self._lookup: 1.0,
         }
@@ -84,29 +83,21 @@ class Sampler:
         while True:
             task = self._task()
             right = task.formulas[0]
-            if len(right) > 80:
-                continue
-            if self._random.random() < 0.1:
-                wrong = self._random.choice((f"{right} / 0", "close / close", "ts_mean(close - close, 5)"))
-                cause = "no values" if wrong.endswith("/ 0") else "the same value everywhere"
-                return Example(task, _apply(right, "f2"), [_step(_apply(wrong), f"Mistake: f1 has {cause}. Check.")])
-            wrong = mistaken(parse(right, task.scope), self._random)
-            if doubts(task.request, wrong, task.scope) and "Doubt" not in _applied(task, right).observation:
-                return Example(task, _apply(right, "f2"), [_applied(task, to_text(wrong))])
+            if self._random.random() < 0.025:
+                cause = self._random.choice(("no values", "the same value everywhere"))
+                return Example(task, _apply(right, "f2"), [_step(_apply("0"), f"Mistake: f1 has {cause}. Check.")])
+            # A doubt about the right answer teaches the model to stand by it.
+            first = _applied(task, self._mistaken(task))
+            if "Doubt" in first.observation:
+                return Example(task, _apply(right, "f2"), [first])
 
-    def _standing_by(self) -> Example:
-        """Finish in spite of a doubt: because it is unfounded, or because a second try came out the same."""
-        task = self._task()
-        first = _applied(task, task.formulas[0])
-        if "Doubt" in first.observation:
-            return Example(task, _turn("finish", name="f1"), [first])
-        while "Doubt" not in first.observation or len(task.formulas[0]) > 50:
-            task = self._task()
-            first = _applied(task, to_text(mistaken(parse(task.formulas[0], task.scope), self._random)))
-        name = self._random.choice(("f1", "f2"))
-        again = _apply(first.action_input["formula"], "f2")
-        second = _step(again, _REPEATED if name == "f1" else first.observation)
-        return Example(task, _turn("finish", name=name), [first, second])
+    def _mistaken(self, task: Task) -> str:
+        """A valid formula that is a slip away from the answer, or now and then the answer itself."""
+        try:
+            wrong = to_text(mistaken(parse(task.formulas[0], task.scope), self._random))
+            return to_text(parse(wrong, task.scope))
+        except FormulaError:
+            return task.formulas[0]
 
     def _closing(self) -> Example:
         task, name = self._task(), self._random.choice(("f1", "f1", "f2", "f3"))

@@ -2,8 +2,8 @@
 
 A rule is a line `KIND weight formula` and, indented below it, lines of its wordings in `en`, `zh` or `both`.
 `a|b` and `[a|b|]` are choices. `{KIND}` is a phrase of that kind and stands for its formula; the same slot
-is the same phrase throughout a rule, and `{KIND2}` is a different one. In a formula, `x >> y` puts x in y's `@`.
-Lower-case slots are numbers and names: see `slots.py`.
+is the same phrase throughout a rule, and `{KIND2}` is a different one. In a formula, `x >> y` puts x in y's `@`,
+and `{KIND}@{n}` puts n in the phrase's. Lower-case slots are numbers and names: see `slots.py`.
 """
 
 import re
@@ -17,6 +17,7 @@ from random import Random
 from scripts.training_data.slots import Language, Phrase, Slots
 
 _SLOT = re.compile(r"\{([A-Z]+\d?)\}|\{([a-z]+)([-_@%^]?)\}")
+_AT = re.compile(r"\{([A-Z]+\d?)\}@\{([a-z])\}")
 _CHOICE = re.compile(r"\[([^\[\]]*)\]")
 _NO_FORMULA = "."
 
@@ -77,7 +78,8 @@ class Grammar:
             return phrases[slot[1]]
 
         text = _SLOT.sub(lambda slot: filled(slot).text, choose(rule.wordings[language], self._random))
-        stages = [_SLOT.sub(lambda slot: _closed(filled(slot).formula), part) for part in rule.formula.split(" >> ")]
+        formula = _AT.sub(lambda at: f"({phrases[at[1]].formula.replace('@', f'{{{at[2]}}}')})", rule.formula)
+        stages = [_SLOT.sub(lambda slot: _closed(filled(slot).formula), part) for part in formula.split(" >> ")]
         return Phrase(text, reduce(lambda inner, outer: outer.replace("@", f"({inner})"), stages))
 
     def _different(self, kind: str, language: Language, others: Mapping[str, Phrase]) -> Phrase:

@@ -57,6 +57,15 @@ _SLIPS = {
         (r"^(?=收盘|成交|日收益)", "[个股|股票的|每只股票的|每天的]"),
     ),
 }
+_COLUMNS = ("close", "close", "returns", "returns", "volume", "volume", "open", "high", "low")
+_FAMILIES = (
+    ("ts_mean", "ts_std", "ts_sum", "ts_max", "ts_min", "ts_median", "ts_var", "ema", "wma", "ts_zscore", "ts_rank"),
+    ("ts_slope", "ts_argmax", "ts_argmin", "delta", "pct_change", "delay"),
+    ("ts_corr", "ts_cov", "ts_beta"),
+    ("rank", "zscore", "log", "abs", "sign"),
+    ("neutralize", "group_rank"),
+    ("+", "-", "*", "/"),
+)
 
 
 def roughened(text: str, language: Language, random: Random) -> str:
@@ -97,15 +106,22 @@ def misspelt(word: str, random: Random) -> str:
 
 
 def mistaken(node: Node, random: Random) -> Node:
-    """The formula with one number or column changed, or one operator left out."""
-    target = random.choice(list(walk(node)))
-    if isinstance(target, Number):
-        wrong: Node = Number(random.choice((5.0, 10.0, 20.0, 60.0))) if target.value > 1 else target
-    elif isinstance(target, Name) and target.name in ("open", "high", "low", "close", "volume", "returns"):
-        wrong = Name(random.choice(("close", "close", "returns", "volume", "high")))
-    else:
-        inner = target.arguments[0] if isinstance(target, Call) and target.arguments else target
-        wrong = inner if isinstance(inner, Call) or inner in (Name("close"), Name("volume")) else target
+    """The formula with a number, column or operator changed, or an operator left out or put in."""
+    target = node if random.random() < 0.3 else random.choice(list(walk(node)))
+    wrong, chance = target, random.random()
+    if isinstance(target, Number) and target.value > 1:
+        numbers = [other for other in walk(node) if isinstance(other, Number) and other.value > 1]
+        wrong = random.choice([*numbers, Number(random.choice((5.0, 10.0, 20.0, 60.0)))])
+    elif isinstance(target, Name) and target.name in _COLUMNS:
+        wrong = Name(random.choice(_COLUMNS))
+    elif isinstance(target, Call) and chance < 0.3:
+        kin = next((family for family in _FAMILIES if target.operator in family), (target.operator,))
+        wrong = Call(random.choice(kin), target.arguments)
+    elif isinstance(target, Call) and chance < 0.42:
+        wrong = Call(random.choice(("neg", "rank", "log", "zscore")), (target,))
+    elif isinstance(target, Call) and target.arguments:
+        inner = random.choice(target.arguments) if target.operator in "+-*/" else target.arguments[0]
+        wrong = inner if isinstance(inner, Call) or inner in map(Name, _COLUMNS) else target
     return _replaced(node, target, wrong)
 
 

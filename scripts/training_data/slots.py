@@ -37,8 +37,8 @@ _DURING = {
     "zh": ("过去{}", "过去{}", "近{}", "最近{}", "{}内", "过去{}内", "过去{}中", "在过去{}里",
            "近{}", "最近{}内", "最近{}里", "{}"),
 }  # fmt: skip
-_COLUMN_PARTS = (
-    "adj bid ask flow net buy sell float free inst fund borrow iv oi beta2 score alpha sig cash yld cost debt "  # noqa: SIM905
+_COLUMN_PARTS = (  # noqa: SIM905
+    "adj bid ask flow net buy sell float free inst fund borrow iv oi beta2 score alpha sig cash yld cost debt "
     "sales ebit capex rd esg tone news block odd lot fee trades orders depth margin north retail est rev gross"
 ).split()
 _LABELS = ("Energy", "Financials", "Utilities", "Health Care", "Technology", "银行", "医药生物", "电子", "食品饮料")

@@ -7,6 +7,8 @@ from safetensors import safe_open
 
 from localagent.agent.turn import Step
 from localagent.formula.checker import Scope
+from localagent.formula.parser import parse
+from localagent.mining.doubts import doubts
 from localagent.mining.specialist import PROMPT_VERSION, PROPOSALS, specialist_prompt
 
 SCOPE = Scope(("open", "high", "low", "close", "volume", "amount", "pe_ttm", "net_flow"), ("name", "gics_sector"))
@@ -39,9 +41,26 @@ def test_only_the_columns_that_may_be_meant_are_listed(request_, columns):
     assert lines(request_)[0] == f"has {columns}"
 
 
-def test_a_doubt_is_shown_under_its_formula():
-    doubted = step("apply", "f1 is computed. Doubt: the request has 9.", formula="delay(close, 5)", name="f1")
-    assert lines("close 9 days ago", [doubted]) == ["close 9d ago", "f1 = delay(close, 5)", "Doubt: the request has 9."]
+def applied(formula, name):
+    found = doubts("close 9 days ago", parse(formula, SCOPE), SCOPE)
+    return step("apply", " Doubt: ".join([f"{name} is computed.", *found]), formula=formula, name=name)
+
+
+def test_doubts_are_shown_without_their_formula():
+    assert lines("close 9 days ago", [applied("delay(close, 5)", "f1")]) == ["close 9d ago", "Doubt: needs 9, not 5"]
+
+
+@pytest.mark.parametrize(
+    ("second", "kept"),
+    [
+        (applied("delay(close, 9)", "f2"), "f2"),
+        (applied("delay(close, 7)", "f2"), "f1"),
+        (applied("rank(delay(close, 7))", "f2"), "f1"),
+        (step("apply", "Mistake: f2 has no values.", formula="close / 0", name="f2"), "f1"),
+    ],
+)
+def test_after_a_second_try_the_less_doubted_formula_stands(second, kept):
+    assert lines("close 9 days ago", [applied("delay(close, 5)", "f1"), second]) == [f"{kept} ok"]
 
 
 def test_the_request_is_not_read_again_once_it_is_built():
