@@ -1,13 +1,13 @@
 """The command line. Commands import the rest of the package only when they run, so that `--help` is instant."""
 
-import json
+import io
 import sys
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from localagent.cli.common import Exit
+from localagent.cli.common import Exit, print_json, printable
 from localagent.errors import InputError
 
 COMMANDS = ("mine", "eval", "data", "model", "operators", "catalogue", "library", "replay", "batch")
@@ -32,6 +32,8 @@ def cli() -> None:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console with no Chinese must not cost the user a finished run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(cli.main(arguments, "localagent", standalone_mode=False) or Exit.DONE)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -43,7 +45,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         cause, status = str(error), Exit.BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         cause, status = "interrupted", Exit.INTERRUPTED
-    click.echo(f"Error: {cause}", err=True)
+    click.echo(printable(f"Error: {cause}"), err=True)
     if "--json" in arguments:
-        click.echo(json.dumps({"error": cause}, ensure_ascii=False))
+        print_json({"error": cause})
     sys.exit(status)

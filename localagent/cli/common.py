@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from enum import IntEnum
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -39,7 +40,7 @@ class DashesAreText(click.Command):
 
 
 def print_json(payload: dict[str, Any]) -> None:
-    click.echo(json.dumps(payload, ensure_ascii=False, allow_nan=False, default=str))
+    click.echo(json.dumps(payload, ensure_ascii=sys.stdout.encoding != "utf-8", allow_nan=False, default=str))
 
 
 def console(*, stderr: bool = False) -> "Console":

@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -88,3 +90,10 @@ def test_help_and_import_load_nothing_heavy():
 )
 def test_the_reports_name_is_optional(cli, small_data, words, saved):
     assert cli("eval", "--json", "--data", small_data, *words).json["report"] == saved and Path(saved).exists()
+
+
+def test_a_console_without_chinese_still_gets_the_result(cli):
+    Path("data.csv").write_text("date,symbol,close,市值\n2024-01-02,A,10,1\n2024-01-03,A,11,2\n", encoding="utf-8")
+    command, env = [sys.executable, "-m", "localagent", "eval", "市值"], os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"Saved: output.csv" in subprocess.check_output(command, env=env)
+    assert json.loads(subprocess.check_output([*command, "--json"], env=env))["expression"] == "市值"
