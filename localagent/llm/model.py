@@ -47,7 +47,7 @@ def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:
     if magic != b"GGUF":
         raise InputError(f"the model {path} is not a GGUF file")
     # The library logs through a Python callback, in which Ctrl-C is lost. Any harmless C function silences it.
-    silence = ctypes.cast(llama_cpp.llama_max_devices, llama_cpp.llama_log_callback)  # type: ignore[call-overload]
+    silence = ctypes.cast(llama_cpp.llama_max_devices, llama_cpp.llama_log_callback)
     llama_cpp.llama_log_set(silence, ctypes.c_void_p())
     if options.gpu_layers and not llama_cpp.llama_supports_gpu_offload():
         raise InputError("--gpu-layers needs a GPU build of llama-cpp-python, and this one is for the CPU alone")

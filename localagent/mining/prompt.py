@@ -126,7 +126,8 @@ def _related(idea: str, scope: Scope) -> str:
 
 def _worked(request: str, scope: Scope) -> list[Message]:
     """Similar requests as earlier turns, the nearest last, which is where a small model heeds them most."""
-    pairs = [(entry.english[0], entry.formula_for(scope)) for entry in catalogue.named_in(request, scope)[:2]]
+    entries = catalogue.named_in(request, scope)[:2]
+    pairs = [(entry.english[0], formula) for entry in entries if (formula := entry.formula_for(scope))]
     pairs += nearest_examples(request, scope, EXAMPLES_SHOWN - len(pairs))
     messages = []
     for words, formula in reversed(pairs):

@@ -123,7 +123,7 @@ def test_the_default_model_builds_the_factor_on_the_real_panel(cli, shared, defa
     assert (outcome.status, outcome.json["expression"]) == (0, formula)
     saved, bars = pl.read_csv("output.csv"), pl.read_parquet(shared / "data/us.parquet").sort("date")
     apple = bars.filter(symbol="AAPL").tail(int(formula[-3:-1]))
-    assert saved.height == bars.height
+    assert saved.height == bars.filter(pl.col("volume") > 0).height
     assert saved.filter(symbol="AAPL")["factor"][-1] == pytest.approx(apple.select(pl.corr("close", "volume")).item())
 
 

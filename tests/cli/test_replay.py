@@ -80,7 +80,7 @@ def test_a_record_of_every_format_version_opens_whole(cli, version, kind):
 
 
 def test_a_sampled_run_is_identical_across_processes_threads_and_caches(cli, small_data, stock_gguf):
-    job = ("mine", "5-day reversal", "--data", small_data, "--model", stock_gguf, "--temperature", 1, "--max-steps", 2)
+    job = ("mine", "something new", "--data", small_data, "--model", stock_gguf, "--temperature", 2, "--max-steps", 2)
     cold = localagent(*job, "--threads", 1, cache="cache")
     assert len(list(Path("cache/prompts").iterdir())) == 1
     assert localagent("replay", cold["run"], "--threads", 2, cache="cache")["identical"]
