@@ -43,7 +43,7 @@ def fitted_blend(yardstick: Yardstick, nodes: Sequence[Node]) -> tuple[Node, lis
 
     def ranked(node: Node) -> Node:
         """A sparse factor must not leave the whole sum empty."""
-        sparse = engine.values(node).count() < MIN_COVERAGE * engine.included.sum()
+        sparse = engine.values(node).count() < MIN_COVERAGE * int(engine.included.sum())
         return simplified(everywhere(node) if sparse else call("rank", node))
 
     return weighted_sum(

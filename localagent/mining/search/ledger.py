@@ -162,8 +162,7 @@ class Ledger:
         enough = np.count_nonzero(~np.isnan(daily[self.dates])) >= MIN_SCORED_SHARE * len(self.dates)
         mean = mean_of(daily) if enough else None
         sign = -1 if mean is not None and mean < 0 else 1
-        # A skipped date counts as a zero, so that a factor gains nothing by sitting out.
-        periods = sign * np.array([part.mean() for part in np.array_split(np.nan_to_num(daily[self.dates]), PERIODS)])
+        periods = sign * period_means(daily[self.dates])
         if test := newey_west(daily, self.yardstick.scorer.horizon):
             self._errors.append(test.standard_error)
         new = all(abs(product(sketch, known)) < MAX_LIKENESS_TO_KNOWN for known in self.sketcher.known)
@@ -177,6 +176,16 @@ class Ledger:
             eligible=mean is not None and new,
             residual=self.sketcher.residual(sketch * np.float32(sign)),
         )
+
+
+def period_means(daily: Floats) -> Floats:
+    """A skipped date counts as a zero, so that a factor gains nothing by sitting out.
+
+    The dates on which its windows are first filling count as average ones, since that happens only once.
+    """
+    filled, first = np.nan_to_num(daily), np.argmax(~np.isnan(daily))
+    filled[:first] = filled[first:].mean()
+    return np.array([part.mean() for part in np.array_split(filled, PERIODS)])
 
 
 _TOO_LONG = f"it is too long. Use at most {MAX_SIZE} operators and names."

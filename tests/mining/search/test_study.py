@@ -15,7 +15,7 @@ from localagent.mining.library_tools import correlations
 from localagent.mining.search.core import ingredients
 from localagent.mining.search.edits import has_idle_step
 from localagent.mining.search.holdout import Holdout
-from localagent.mining.search.ledger import MAX_LIKENESS_TO_KNOWN, MAX_SIZE
+from localagent.mining.search.ledger import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, period_means
 from localagent.mining.search.options import SearchOptions
 from localagent.mining.search.study import Study
 from localagent.mining.search.trees import size
@@ -141,6 +141,11 @@ def test_two_effects_within_one_idea_are_blended():
     assert {"co-movement", "column open"} <= ingredients(node(outcome.expression))
     assert size(node(outcome.expression)) <= MAX_SIZE
     assert outcome.score > 1.2 * outcome.runners_up[0].score
+
+
+def test_sitting_out_costs_a_factor_and_warming_up_does_not():
+    assert period_means(np.array([np.nan, 1, 1, 1, 1, 1, 1, 1])).tolist() == [1, 1, 1, 1]
+    assert period_means(np.array([1, 1, 1, np.nan, 1, 1, 1, 1])).tolist() == [1, 0.5, 1, 1]
 
 
 def test_the_seed_fixes_the_result_and_every_trial_is_reported(usual):
