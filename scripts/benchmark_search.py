@@ -5,7 +5,7 @@
     python scripts/benchmark_search.py quality PANEL RESULTS.jsonl
     python scripts/benchmark_search.py speed PANEL
 
-`propose` records a model's proposals for the other commands. `quality` appends each finished cell to RESULTS and
+`propose` records a model's proposals for `quality`, which appends each finished cell to RESULTS and
 skips those already there, so it can be stopped, and each holdout is scored once.
 """
 
@@ -217,15 +217,15 @@ def tabulate(cells: list[Cell]) -> None:
 
 @main.command()
 @click.argument("data", type=FILE)
-@click.option("--trials", default=300, help="For each idea.")
-@click.option("--every", default=20, help="Plain polars scores one in so many of the same formulas.")
+@click.option("--trials", default=200, help="For each idea.")
+@click.option("--every", default=18, help="Plain polars scores one in so many of the same formulas.")
 def speed(data: Path, trials: int, every: int) -> None:
     """Distinct formulas scored a second. Our time is a whole search: its setup, edits and refused formulas too."""
     panel, ours, theirs, gaps = load_panel(data), [], [], []
     for idea in IDEAS:
         with patch.object(Yardstick, "daily", autospec=True, side_effect=Yardstick.daily) as daily:
             started = perf_counter()
-            study = refined(panel, SearchOptions(trials=trials), idea, recorded(idea))
+            study = refined(panel, SearchOptions(trials=trials), idea)
             ours.append((perf_counter() - started) / daily.call_count)
         # Without the final blends, which are slow for polars and would be a smaller share of a longer search.
         nodes = [call.args[1] for call in daily.call_args_list[every // 2 : -BLEND_TRIALS : every]]
