@@ -19,6 +19,7 @@ _UNIT = re.compile(
 )
 _DAYS = re.compile(r"[- ]?(day|bar|session|trading|d\b|个?交易日|[日天])")
 _USUAL_CONSTANTS = (0, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 2, 3, 4, 100, 250, 252)
+_SHARED = "<(both|all|each|same|its|that|windows)>|都|均为|均取|同期|同一|其"
 _LABEL = re.compile(
     r"(s&p|russell|csi|nasdaq|alpha|gtja|wq|沪深|中证|上证|国证|#|\blog|\br\^?|\bf|\bhlc?|ohlc|since|in|from) ?$"
 )
@@ -43,6 +44,7 @@ def doubts(request: str, node: Node, scope: Scope) -> list[str]:
     ]
     extra = [
         *_extra_numbers(text, quantities, node, implied),
+        *_reused_windows(text, quantities, node, implied),
         *_extra(text, COLUMNS + OPERATIONS, parts - _parts(implied)),
     ]
     found = [f"the request has {thing}, but the formula does not." for thing in missing]
@@ -158,7 +160,7 @@ def _misplaced_windows(text: str, quantities: Sequence[Quantity], node: Node) ->
     """A number of days that the formula only does arithmetic with."""
     if "streak" in _parts([node]) or "bars_since" in _parts([node]) or says("annual|年化", text):
         return
-    constants = _numbers([node]) - {window + shift for window in _windows(node) for shift in (-1, 0)} - {1}
+    constants = _numbers([node]) - {window + shift for window in _windows(node) for shift in (-1, 0)} - {1, 2}
     for quantity in quantities:
         if _DAYS.match(text, quantity.end) and quantity.readings[0] in constants and ">=" not in _parts([node]):
             yield f"a window of {quantity.readings[0]:g}"
@@ -173,6 +175,19 @@ def _extra_numbers(text: str, quantities: Sequence[Quantity], node: Node, implie
     windows = _windows(node)
     constants = [] if implied else sorted(_numbers([node]) - {*windows, *_USUAL_CONSTANTS})
     yield from (f"{number:g}" for number in (*windows, *constants) if number not in allowed)
+
+
+def _reused_windows(text: str, quantities: Sequence[Quantity], node: Node, implied: Sequence[Node]) -> Iterator[str]:
+    """The 9-day mean of 9-day returns, when the request says 9 once."""
+    if says(_SHARED, text) or any(len(_windows(tree)) > 1 for tree in implied):
+        return
+    for call in walk(node):
+        if isinstance(call, Call) and call.operator != "delay":
+            inner = [days for argument in call.arguments for days in _windows(argument)]
+            for days in set(inner) - {1}:
+                stated = sum(days in quantity.readings for quantity in quantities)
+                if stated == 1 and _windows(call).count(days) > inner.count(days):
+                    yield f"a second window of {days:g}"
 
 
 def _unused_columns(text: str, parts: set[str], scope: Scope) -> Iterator[str]:

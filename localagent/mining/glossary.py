@@ -92,7 +92,7 @@ def _from_english(text: str) -> str:
 def _without_hyphens(text: str) -> str:
     """`high-low` is a subtraction; `z-score` and `20-day` are not."""
     text = re.sub(rf"\b({_PRICE})-(?={_PRICE}\b|[a-z_]+[\d(])", r"\1 - ", text)
-    return re.sub(r"(?<=[a-z])-(?=[a-z])|(?<=\d)-(?=[a-z]| and| to)", " ", text)
+    return re.sub(r"(?<=[a-z])-(?=[a-z])|(?<=\d)-(?=[a-z]| and| to)|(?<=to)-(?=\d)", " ", text)
 
 
 @cache

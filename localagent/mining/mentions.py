@@ -30,20 +30,24 @@ _RANGE = (
     "range|spread|shadow|wick|candle|typical|mid|ohlc|hl|amplitude|channel|bar>|<tr>|"
     "振幅|波幅|影|典型|中间价|中点|区间|通道|k线|价差"
 )
-_TRADING = "vol|liquid|trad|turnover|adv|vwap|flow|dollar|share|activ|amount|money|量|成交|交易|流动|换手|资金|额"
+_TRADING = (
+    "vol|notional|liquid|trad|turnover|adv|vwap|flow|dollar|share|activ|amount|money|量|成交|交易|流动|换手|资金|额"
+)
 _AVERAGES = "ts_mean ts_sum ts_mean_if ema rma wma"
 # An idea that is only named may come to almost any formula.
 _NAMED_IDEA = "aroon|draw|break|stoch|oscill|indicator|index|factor|sharpe|liquid|阿隆|回撤|突破|指标|因子|夏普|流动"
 _DOWNWARD = (
-    "neg|minus|-(?![a-z])|sign|flip|rever|inver|oppos|contra|fad|short|sell|low|less|small|los|down|drop|f[ae]ll|dip|against|"
+    "neg|minus|(?<![a-z0-9])-|-(?![a-z])|sign|flip|rever|inver|oppos|contra|"
+    "fad|short|sell|low|less|small|los|down|drop|f[ae]ll|dip|against|"
     "calm|quiet|stead|stab|least|descend|diverg|avoid|penal|prefer|favo|cheap|recent|near|risk|sold|hammer|"
     "负|反|跌|低|小|少|空|降|减|背离|稳|近|抄底|回归"
 )
 _PROPORTION = (
-    "/|÷|%|div|over>|<per|ratio|relat|scal|norm|fract|share|propor|vs|versus|against|compar|unit|multiple|times|how|where|"
+    "/|÷|%|div|over>|<per|ratio|relat|scal|norm|fract|share|propor|"
+    "vs|versus|against|compar|unit|multiple|times|how|where|"
     "return|ret>|mom|gap|grow|chang|posi|loca|dist|dev|weight|vwap|adjust|inver|recip|aver|mean|mid|typ|half|coef|cv|"
-    "from|off|below|above|to>|z|stand|deflat|denom|rate|perform|move|gain|prem|disc|vol|"
-    "除|比|率|占|倍|幅|位|均|收益|动量|偏|距|加权|倒数|系数|归一|标准|调整|分母|度|涨|跌|中|半|典型|相对"
+    "from|off|below|above|to>|z|stand|deflat|denom|rate|perform|move|gain|prem|disc|vol|log|"
+    "除|比|率|占|倍|幅|位|均|收益|动量|偏|距|加权|倒数|系数|归一|标准|调整|分母|度|涨|跌|中|半|典型|相对|开"
 )
 _CONDITION = (
     r"[=≥≤＞]|(?<![-=])\x3e|\x3c|if>|when|where|whether|flag|dummy|indicat|bool|true|only|above|below|over>|under|than|exceed|beat|"
@@ -59,7 +63,8 @@ COLUMNS = (
         "open",
         "open",
         "<open(s|ing)?>(?! interest)|开盘|今开",
-        f"op[ena]|<o>|gap|night|intraday|body|green|red|bull|bear|white|black|session|开|跳空|隔夜|日内|阳|阴|实体|缺口|{_RANGE}",
+        f"op[ena]|<o>|gap|night|daytime|intraday|body|green|red|"
+        f"bull|bear|white|black|session|开|跳空|隔夜|日内|阳|阴|实体|缺口|{_RANGE}",
     ),
     Mention(
         "high",
@@ -98,7 +103,7 @@ OPERATIONS = (
         "a correlation",
         "ts_corr",
         "correlation|<corr>|相关系数|相关性",
-        "cor|relat|move|diverg|r2|squared|相关|背离|联动|同步",
+        "cor|track|follow|link|relat|move|diverg|r2|squared|相关|背离|联动|同步",
         "ts_rsquare",
     ),
     Mention("a covariance", "ts_cov", "covariance|协方差", "cov|beta|协方差|贝塔", "ts_beta"),
@@ -134,7 +139,10 @@ OPERATIONS = (
         "a standard deviation",
         "ts_std ts_std_if",
         "standard deviation|<st(d|dev|ddev)>|标准差",
-        stand_ins=f"{_DEVIATIONS} sqrt",
+        "st[da]|<sd|dev|vol(?!ume)|vo[a-z]+y>|sig|<z|sharpe|risk|vari|"
+        "cv|dispers|nois|jump|chop|calm|quiet|stab|stead|ratio|band|"
+        "σ|标准|波|方差|风险|夏普|变异|离散|稳|信息比|布林|z",
+        f"{_DEVIATIONS} sqrt",
     ),
     Mention(
         "a z-score",
@@ -183,7 +191,8 @@ OPERATIONS = (
     Mention(
         "a division",
         "/",
-        "<divided? (it |that |this )?by>|除以",
+        "<divided? (it |that |this )?by>|percent(age)? (difference|"
+        "gap|distance)|as a (fraction|percentage|share) of|除以|之比",
         f"{_PROPORTION}|{_NAMED_IDEA}",
         "pct_change ts_zscore zscore scale returns ts_mean ts_beta rank",
     ),
@@ -191,7 +200,7 @@ OPERATIONS = (
     Mention(
         "a comparison",
         "< <= > >= == !=",
-        "<(if|when|else|otherwise)>.*<(else|otherwise)>|否则",
+        "<(if|when|else|otherwise)>.*<(else|otherwise)>|否则|<on (up|down) days|(上涨|下跌)日",
         _CONDITION,
         "sign max min",
     ),
@@ -206,14 +215,16 @@ OPERATIONS = (
         "a maximum",
         "ts_max",
         "<highest (high|close|volume)|(day|rolling) max(imum)?>|最大值",
-        f"max|high|peak|top|best|large|big|great|long|busi|heav|hhv|extreme|大|高|峰|顶|长|最|极|{_RANGE}|{_NAMED_IDEA}",
+        f"max|high|peak|top|best|large|big|great|long|busi|"
+        f"heav|hhv|extreme|大|高|峰|顶|长|最|极|{_RANGE}|{_NAMED_IDEA}",
         "ts_argmax max ts_rank",
     ),
     Mention(
         "a minimum",
         "ts_min",
         "<lowest (low|close|volume)|(day|rolling) min(imum)?>|最小值",
-        f"min|low|trough|bottom|worst|small|least|narrow|quiet|light|deep|negative|loss|drop|llv|小|低|谷|底|最|极|地量|{_RANGE}|{_NAMED_IDEA}",
+        f"min|low|trough|bottom|worst|small|least|narrow|quiet|light|deep|"
+        f"negative|loss|drop|down|llv|小|低|谷|底|最|极|地量|{_RANGE}|{_NAMED_IDEA}",
         "ts_argmin min ts_rank",
     ),
     Mention(
@@ -227,15 +238,26 @@ OPERATIONS = (
         "a count of days since",
         "ts_argmax ts_argmin bars_since",
         "(days|bars|sessions) since|距今",
-        "since|ago|arg|age|long|when|time|recen|days|bars|sessions|aroon|距|天|日数|久|位置|时间",
+        "since|ago|arg|<age>|long|<when|recen|elaps|fresh|back|aroon|距|前|久|以来|现在|至今|过了|位置|时间|间隔|阿隆",
         "age streak",
+    ),
+    Mention("yesterday", "delay", "<yesterday|previous (close|day)|昨", stand_ins="delta pct_change returns"),
+    Mention(
+        "a lag",
+        "delay",
+        "",
+        "lag|ago|yest|prev|prior|earl|before|back|shift|delay|ref|"
+        "skip|ex|last|t ?-|as of|gap|night|log|auto|serial|true|tr>|"
+        f"cross|rose|fell|ris|fall|clin|creas|higher|lower|same|ignor|"
+        f"omit|drop|leav|without|not|from|up|down|-1|amplit|inside|"
+        f"前|昨|滞|延|上|隔|跳|剔|去掉|扣|不|开|对数|自相关|真实|振幅|穿|增|减|放|缩|跌|涨|{_NAMED_IDEA}",
     ),
     Mention("a streak", "streak", "", "consec|row|streak|run|straight|success|long|连|持续"),
     Mention("a quantile", "ts_quantile", "", "[a-z]ile|<var>|risk|iqr|tail|%|分位|风险|尾"),
     Mention(
         "a sign",
         "sign",
-        "<sign of (the )?(daily|\\d)|的符号乘",
+        "<sign of (the )?(daily|\\d)|signed by|的符号乘",
         "sign|sgn|direct|up|down|obv|net|符号|方向|涨|跌|正|负",
         "neg > <",
     ),

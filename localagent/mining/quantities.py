@@ -56,12 +56,12 @@ def english_quantities(text: str) -> str:
     text = re.sub(r"\bhalf year\b", "6 month", text)
     text = re.sub(r"\b(week|month|quarter|year)ly\b", r"1 \1", text)
     text = re.sub(r"(?<!\d )(?<!\d)\b(week|month|quarter|year)\b", r"1 \1", text)
-    text = re.sub(rf"(\d) ?{_DAY}", r"\1d", text)
+    text = re.sub(rf"(?<!\d)(?<!\d\.)(\d+) ?{_DAY}", r"\1d", text)
     stated = [int(days) for days in re.findall(r"(?<![\w.])(\d{1,4})(?:d\b|\))", text)]
     text = _CALENDAR_SPAN.sub(lambda span: _in_bars(span, stated), text)
     text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol)(?=\d)", r"\1 ", text)
     text = re.sub(r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", text)
-    return re.sub(r"\b(\d+)d (?:\( ?\1d? ?\)|of \1d\b)", r"\1d", text)
+    return re.sub(r"\b(\d+)d (?:(?:of trading )?\( ?\1d? ?\)|of \1d\b)", r"\1d", text)
 
 
 def _in_bars(match: re.Match[str], stated: list[int]) -> str:

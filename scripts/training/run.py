@@ -17,7 +17,7 @@ from scripts.training.batches import Batch
 from scripts.training.optimiser import Optimiser
 
 WARM_UP_STEPS = 10
-DECAY_SHARE = 0.4
+DECAY_SHARE = 0.5
 CHECKPOINT_SECONDS = 180
 
 

@@ -10,6 +10,7 @@ from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
+from localagent.formula.tree import Call, Node, Number
 from localagent.mining.catalogue import lookup, named_in
 from localagent.mining.doubts import doubts
 from localagent.mining.specialist import PROPOSALS, specialist_prompt
@@ -20,6 +21,8 @@ from scripts.training_data.slots import Language, Phrase, Slots
 from scripts.training_data.units import is_sensible
 
 CHINESE_SHARE = 0.33
+_LONG_FORMULA = 70
+"""Rules that nest make more long formulas than people ask for, so half of these are dropped."""
 _LONGEST_FORMULA = 150
 _BARS = ("open", "high", "low", "close", "volume")
 _GROUP_COLUMNS = ("sector",) * 8 + ("industry",) * 8 + ("行业", "gics_sector", "sw_industry", "subindustry")
@@ -65,8 +68,8 @@ class Sampler:
     def __iter__(self) -> Iterator[Example]:
         """An endless mixture. Turns that follow from a two-word prompt need few examples."""
         mixture = {
-            self._first_try: 84.5,
-            self._proposal: 3,
+            self._first_try: 85,
+            self._proposal: 2.5,
             self._repair: 7,
             self._closing: 2.5,
             self._decline: 2.2,
@@ -172,15 +175,30 @@ class Sampler:
         scope = Scope(tuple(dict.fromkeys([*_BARS, *amount, *needs, *others])), (group,))
         text = phrase.formula.replace("DOLLARS", "amount" if amount else "(close * volume)").replace("GROUPS", group)
         try:
-            trees = [parse(part, scope) for part in text.split("; ")]
+            trees = [_unbracketed(parse(part, scope)) for part in text.split("; ")]
         except FormulaError:
             return None
         if not all(map(is_sensible, trees)) and random.random() > _SENSELESS_SHARE:
             return None
         formulas = tuple(map(to_text, trees))
+        if len(formulas[0]) > _LONG_FORMULA and random.random() < 0.5:
+            return None
         if any(len(formula) > _LONGEST_FORMULA or _NONSENSE.search(formula) for formula in formulas):
             return None
         return Task(phrase.text, scope, formulas, tuple(name for name in needs if name != "amount"))
+
+
+def _unbracketed(node: Node) -> Node:
+    """-a / b for -(a / b), and a * b / c for a * (b / c): one spelling to learn, and no bracket to foresee."""
+    if not isinstance(node, Call):
+        return node
+    match Call(node.operator, tuple(map(_unbracketed, node.arguments))):
+        case Call("neg", (Call("*" | "/" as operator, (left, right)),)) if not isinstance(left, Number):
+            return Call(operator, (_unbracketed(Call("neg", (left,))), right))
+        case Call("*", (first, Call("*" | "/" as operator, (left, right)))):
+            return Call(operator, (_unbracketed(Call("*", (first, left))), right))
+        case plain:
+            return plain
 
 
 def _turn(action: str, **arguments: str) -> Turn:

@@ -109,9 +109,11 @@ def mistaken(node: Node, random: Random) -> Node:
     """The formula with a number, column or operator changed, or an operator left out or put in."""
     target = node if random.random() < 0.3 else random.choice(list(walk(node)))
     wrong, chance = target, random.random()
+    numbers = [other for other in walk(node) if isinstance(other, Number) and other.value > 1]
     if isinstance(target, Number) and target.value > 1:
-        numbers = [other for other in walk(node) if isinstance(other, Number) and other.value > 1]
         wrong = random.choice([*numbers, Number(random.choice((5.0, 10.0, 20.0, 60.0)))])
+    elif target == Name("returns") and chance < 0.5 and numbers:
+        wrong = Call("pct_change", (Name("close"), random.choice(numbers)))
     elif isinstance(target, Name) and target.name in _COLUMNS:
         wrong = Name(random.choice(_COLUMNS))
     elif isinstance(target, Call) and chance < 0.3:
