@@ -11,8 +11,10 @@ import numpy as np
 from localagent.formula.kernels.floats import Floats, finite, rounded
 from localagent.formula.kernels.windows import State, fold, has_missing, is_flat, overlap
 
+Moments = tuple[Floats, ...]
 
-def spread(x: Floats, d: int) -> State:
+
+def spread(x: Floats, d: int) -> Moments:
     """Lead, and the sum of squared deviations."""
 
     def join(old: State, new: State, a: int, b: int) -> State:
@@ -22,7 +24,7 @@ def spread(x: Floats, d: int) -> State:
     return _settle(x, d, *fold((x, 0.0, 0.0), d, join)[1:])
 
 
-def trend(x: Floats, d: int) -> State:
+def trend(x: Floats, d: int) -> Moments:
     """Lead, the sum of squared deviations, and the sum of deviations times those of time."""
 
     def join(old: State, new: State, a: int, b: int) -> State:
@@ -33,7 +35,7 @@ def trend(x: Floats, d: int) -> State:
     return _settle(x, d, *fold((x, 0.0, 0.0, 0.0), d, join)[1:])
 
 
-def shape(x: Floats, d: int) -> State:
+def shape(x: Floats, d: int) -> Moments:
     """The sums of the deviations' second, third and fourth powers."""
 
     def join(old: State, new: State, a: int, b: int) -> State:
@@ -50,7 +52,7 @@ def shape(x: Floats, d: int) -> State:
     return _settle(x, d, *fold((x, 0.0, 0.0, 0.0, 0.0), d, join)[2:])
 
 
-def products(x: Floats, y: Floats, d: int, *pairs: str) -> State:
+def products(x: Floats, y: Floats, d: int, *pairs: str) -> Moments:
     """The sum of products of deviations for each pair asked for: "xx", "xy" or "yy"."""
 
     def join(old: State, new: State, a: int, b: int) -> State:
@@ -69,7 +71,7 @@ def products(x: Floats, y: Floats, d: int, *pairs: str) -> State:
     return tuple(finite(total) for total in sums)
 
 
-def selected(x: Floats, condition: Floats, d: int) -> State:
+def selected(x: Floats, condition: Floats, d: int) -> Moments:
     """Count, mean and sum of squared deviations of the values at which the condition holds."""
 
     def join(old: State, new: State, *_: int) -> State:
@@ -110,7 +112,7 @@ def _join_products(step: Floats, other_step: Any, old: Any, new: Any, a: int, b:
     return total
 
 
-def _settle(x: Floats, d: int, *moments: Floats) -> State:
+def _settle(x: Floats, d: int, *moments: Floats) -> Moments:
     flat = is_flat(x, d)
     for moment in moments:
         np.copyto(moment, 0.0, where=flat)

@@ -42,7 +42,7 @@ def radix_sort(keys: Integers, values: Floats, valid: Mask) -> Integers:
     np.copyto(buckets, LAST_BUCKET, where=~valid)
     order = buckets.argsort(axis=1, kind="stable")
     order += np.arange(height)[:, None] * width
-    ordered = keys.take(order, mode="wrap")
+    ordered: Integers = keys.take(order, mode="wrap")
     ordered.sort(axis=1, kind="stable")
     return ordered
 

@@ -1,5 +1,7 @@
 """Operators over a stock's own bars."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -94,7 +96,7 @@ def ts_mad(x: Array, d: Window) -> Array:
 def ts_skew(x: Array, d: Window) -> Array:
     """Bias-corrected skewness of x over the last d bars."""
     second, third, _ = moments.shape(x, d)
-    return third / second / np.sqrt(second) * (d * (d - 1) ** 0.5 / (d - 2))
+    return third / second / np.sqrt(second) * (d * math.sqrt(d - 1) / (d - 2))
 
 
 @operator(Axis.TIME, min_window=4)
