@@ -20,7 +20,7 @@ STATES_KEPT = 4
 _CHECKSUM_BYTES = 4
 
 
-def shared_length(left: Sequence[Batch], right: Sequence[Batch]) -> int:
+def shared_length(left: Sequence[object], right: Sequence[object]) -> int:
     pairs = enumerate(zip(left, right, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
 
@@ -31,14 +31,23 @@ class Context:
         self._llama = llama
         self._identity = identity
         self._held: list[Batch] = []
+        self._tail: Batch = ()
 
     def hold(self, batches: Sequence[Batch], standing: int) -> None:
         """Make the cache hold exactly `batches`, the first `standing` of which are worth a file."""
+        self._tail = ()
         self._keep(shared_length(self._held, batches))
         if len(self._held) < standing and not self._restore(batches[:standing]):
             self._extend(batches[:standing])
             self._save()
         self._extend(batches)
+
+    def logits_with(self, tail: Batch) -> NDArray[np.float32]:
+        """The logits after the held batches and `tail`, which need not carry on from the last one."""
+        kept = min(shared_length(self._tail, tail), len(tail) - 1)
+        self._llama.n_tokens -= len(self._tail) - kept  # Evaluating forgets whatever lies beyond.
+        self._tail = tail
+        return self.logits_after(tail[kept:])
 
     def logits_after(self, tokens: Sequence[int]) -> NDArray[np.float32]:
         try:

@@ -5,15 +5,16 @@ unconstrained, and would evaluate forced tokens one at a time.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import llama_cpp
 import numpy as np
 import outlines
-from numpy.typing import NDArray
 from outlines.backends.llguidance import LLGuidanceBackend
 
 from localagent.agent.loop import ModelFailure
+from localagent.llm.best_first import Draft, Logits, Tokens
+from localagent.llm.context import shared_length
 
 # A grammar can bound depth but not length. After FREE_TOKENS the turn is wound up with the first of the closing
 # characters that the grammar allows, so that even a runaway turn is valid.
@@ -21,8 +22,6 @@ FREE_TOKENS = 320
 LONGEST_TURN = 448
 _CLOSING = "\"'),1"
 _COLDEST = 1e-6  # Lower temperatures are greedy anyway, and would overflow.
-
-Logits = NDArray[np.float32]
 
 
 class Decoder:
@@ -32,44 +31,53 @@ class Decoder:
         self._tokenizer = self._backend.llg_tokenizer
         self._closing = [self._tokenizer.greedy_tokenize(character)[0] for character in _CLOSING]
 
-    def write(
-        self,
-        logits_after: Callable[[Sequence[int]], Logits],
-        unread: Sequence[int],
-        grammar: str,
-        random: np.random.Generator,
-        temperature: float,
-    ) -> str:
-        """Write one sentence of `grammar`. `unread` is the end of the prompt, which the model has yet to read."""
+    def drafts(self, logits_with: Callable[[Tokens], Logits], grammar: str) -> Callable[[Tokens], Draft]:
+        """From any beginning of a sentence of `grammar` to the next place where the model has a choice."""
         processor = self._backend.get_cfg_logits_processor(grammar)
         processor(np.zeros(1, int), np.zeros(self._tokenizer.vocab_size, np.float32))  # Creates the matcher.
-        matcher = processor.ll_matchers[0]
-        written: list[int] = []
-        while len(written) < LONGEST_TURN:
+        consumed: Tokens = ()
+
+        def draft_from(tokens: Tokens) -> Draft:
+            nonlocal consumed
+            if len(tokens) >= LONGEST_TURN:
+                raise ModelFailure(f"a turn ran past {LONGEST_TURN} tokens")
+            matcher, kept = processor.ll_matchers[0], shared_length(consumed, tokens)
+            matcher.rollback(len(consumed) - kept)
+            matcher.consume_tokens(list(tokens[kept:]))
             forced = matcher.compute_ff_tokens()
             if not matcher.consume_tokens(forced) or matcher.is_error():
                 raise ModelFailure(f"the grammar failed: {matcher.get_error().splitlines()[0]}")
-            written += forced
+            consumed = (*tokens, *forced)
+            text = self._tokenizer.decode_str(list(consumed))
             if matcher.is_accepting():
-                return str(self._tokenizer.decode_str(written))
-            if written:
+                return Draft(consumed, text, None)
+            if consumed:
                 matcher.rollback(1)  # The processor consumes the last token itself.
             else:
                 processor.reset()
-            logits = processor(np.array(written or [0]), logits_after([*unread, *forced]))
-            matcher = processor.ll_matchers[0]
-            closing = [token for token in self._closing if logits[token] > -np.inf]
-            token = closing[0] if closing and len(written) >= FREE_TOKENS else _sample(logits, random, temperature)
-            matcher.consume_token(token)
-            written.append(token)
-            unread = [token]
-        raise ModelFailure(f"a turn ran past {LONGEST_TURN} tokens")
+            logits = processor(np.array(consumed or [0]), logits_with(consumed))
+            if not np.isfinite(logits.max()):
+                raise ModelFailure("the model's output is not a number: its weights may be corrupt")
+            return Draft(consumed, text, self._wound_up(logits) if len(consumed) >= FREE_TOKENS else logits)
+
+        return draft_from
+
+    def _wound_up(self, logits: Logits) -> Logits:
+        if closing := [token for token in self._closing if logits[token] > -np.inf]:
+            logits[:] = -np.inf
+            logits[closing[0]] = 0
+        return logits
+
+
+def sampled(draft_from: Callable[[Tokens], Draft], random: np.random.Generator, temperature: float) -> str:
+    draft = draft_from(())
+    while draft.logits is not None:
+        draft = draft_from((*draft.tokens, _sample(draft.logits, random, temperature)))
+    return draft.text
 
 
 def _sample(logits: Logits, random: np.random.Generator, temperature: float) -> int:
     best = int(logits.argmax())
-    if not np.isfinite(logits[best]):
-        raise ModelFailure("the model's output is not a number: its weights may be corrupt")
     if temperature < _COLDEST:
         return best
     totals = np.exp((logits - logits[best]) / temperature).cumsum(dtype=np.float64)

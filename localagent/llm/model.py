@@ -1,18 +1,20 @@
 """A GGUF that writes turns."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
 
 import llama_cpp
 import numpy as np
 
-from localagent.agent.turn import Message
+from localagent.agent.turn import Message, Turn
 from localagent.errors import InputError
 from localagent.files import sha256_of
+from localagent.llm.best_first import likeliest
 from localagent.llm.chat import ChatTemplate
 from localagent.llm.context import Context, shared_length
-from localagent.llm.decoding import LONGEST_TURN, Decoder
+from localagent.llm.decoding import LONGEST_TURN, Decoder, sampled
 from localagent.llm.options import ModelOptions, default_threads
 
 
@@ -27,6 +29,13 @@ class GgufModel:
         processor = llama_cpp.llama_print_system_info().decode()
         identity = (self.sha256, llama_cpp.__version__, processor, options.context_size, options.gpu_layers)
         self._context = Context(self.llama, repr(identity))
+        self._cost: Callable[[Turn], float] | None = None
+
+    def weighing(self, cost: Callable[[Turn], float]) -> "GgufModel":
+        """The same model, but at temperature 0 it looks for the whole turn with the least surprise plus `cost`."""
+        model = copy(self)
+        model._cost = cost
+        return model
 
     def fits(self, messages: Sequence[Message]) -> bool:
         return sum(map(len, self.template.batches(messages))) + LONGEST_TURN <= self.llama.n_ctx()
@@ -35,7 +44,10 @@ class GgufModel:
         *earlier, last = self.template.batches(messages)
         any_request = [*(message for message in messages if message.standing), Message("user", "")]
         self._context.hold(earlier, standing=shared_length(earlier, self.template.batches(any_request)))
-        return self._decoder.write(self._context.logits_after, last, grammar, np.random.default_rng(seed), temperature)
+        draft_from = self._decoder.drafts(lambda written: self._context.logits_with((*last, *written)), grammar)
+        if (cost := self._cost) and temperature == 0:
+            return likeliest(draft_from, lambda text: cost(Turn.model_validate_json(text)))
+        return sampled(draft_from, np.random.default_rng(seed), temperature)
 
 
 def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:

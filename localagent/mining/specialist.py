@@ -9,9 +9,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from localagent.agent.loop import MISTAKE
-from localagent.agent.turn import Step
-from localagent.formula.checker import Scope
+from localagent.agent.turn import Step, Turn
+from localagent.formula.checker import FormulaError, Scope
+from localagent.formula.parser import parse
 from localagent.mining.catalogue import Entry, named_in, words_of
+from localagent.mining.doubts import MAX_DOUBTS, doubts
 from localagent.mining.glossary import UNKNOWN, gloss
 
 PROMPT_VERSION = "1"
@@ -20,6 +22,7 @@ PROPOSALS = 3
 
 # The model all but erases its first token, so that must not be the request's.
 _OPENING = "Task:\n"
+_NATS_A_DOUBT = 4.0
 _MAX_HINTS = 2
 _MAX_COLUMNS = 6
 _STEPS_SHOWN = 2
@@ -48,6 +51,16 @@ def specialist_prompt(request: str, scope: Scope, steps: Sequence[Step], search:
     lines = [*hints, *([f"has {' '.join(columns)}"] if columns else []), words]
     lines += ["search", *_search_steps(steps)] if search else map(_outcome, steps[-_STEPS_SHOWN:])
     return _OPENING + "\n".join(lines) + "\n"
+
+
+def doubt_cost(turn: Turn, request: str, scope: Scope) -> float:
+    """How much likelier than a draft without doubts this one must be, in nats, to be preferred."""
+    if turn.action != "apply":
+        return 0.0
+    try:
+        return _NATS_A_DOUBT * len(doubts(request, parse(turn.action_input["formula"], scope), scope))
+    except FormulaError:
+        return _NATS_A_DOUBT * MAX_DOUBTS
 
 
 def _settled(steps: Sequence[Step]) -> str | None:

@@ -1,15 +1,16 @@
 """The model that writes a run's turns, and the prompt that suits it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from localagent.agent.loop import Model, Prompt
-from localagent.agent.turn import Message
+from localagent.agent.turn import Message, Turn
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.llm.options import ModelOptions
 from localagent.llm.progress import Progress
 from localagent.mining.prompt import general_prompt
-from localagent.mining.specialist import PROMPT_VERSION, specialist_prompt
+from localagent.mining.specialist import PROMPT_VERSION, doubt_cost, specialist_prompt
 from localagent.mining.workbench import Workbench
 from localagent.runs.job import Job
 
@@ -19,6 +20,14 @@ class Author:
     model: Model
     sha256: str | None = None
     specialist: bool = False
+    weighing: Callable[[Callable[[Turn], float]], Model] | None = None
+    """Makes a model that weighs several drafts of a turn, each with its cost."""
+
+    def model_for(self, job: Job, bench: Workbench) -> Model:
+        if self.weighing is None or job.search is not None:  # A search scores its proposals anyway.
+            return self.model
+        scope = Scope.of(bench.engine.panel)
+        return self.weighing(lambda turn: doubt_cost(turn, job.request, scope) if job.hints else 0.0)
 
     def prompt(self, job: Job, bench: Workbench) -> Prompt:
         if not self.specialist:
@@ -38,4 +47,6 @@ def load_author(options: ModelOptions, progress: Progress | None = None) -> Auth
             f"{options.path} was trained on prompt version {model.prompt_version}, and this localagent writes "
             f"version {PROMPT_VERSION}: run `localagent model pull default`"
         )
-    return Author(model, model.sha256, specialist=model.prompt_version is not None)
+    if model.prompt_version is None:
+        return Author(model, model.sha256)
+    return Author(model, model.sha256, specialist=True, weighing=model.weighing)

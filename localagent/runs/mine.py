@@ -111,9 +111,10 @@ class Run:
         )
 
     def _converse(self, bench: Workbench) -> None:
-        job, prompt = self.job, self.author.prompt(self.job, bench)
+        job = self.job
+        model, prompt = self.author.model_for(job, bench), self.author.prompt(job, bench)
         for step in react(
-            self.author.model, bench, prompt, seed=job.seed, temperature=job.model.temperature, max_steps=job.max_steps
+            model, bench, prompt, seed=job.seed, temperature=job.model.temperature, max_steps=job.max_steps
         ):
             self._steps.append(step)
             save_transcript(self.folder, self._steps)

@@ -9,7 +9,7 @@ from localagent.agent.turn import Step
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
 from localagent.mining.doubts import doubts
-from localagent.mining.specialist import PROMPT_VERSION, PROPOSALS, specialist_prompt
+from localagent.mining.specialist import PROMPT_VERSION, PROPOSALS, doubt_cost, specialist_prompt
 
 SCOPE = Scope(("open", "high", "low", "close", "volume", "amount", "pe_ttm", "net_flow"), ("name", "gics_sector"))
 ADAPTER = files("localagent.llm").joinpath("specialist.safetensors")
@@ -82,3 +82,10 @@ def test_the_shipped_adapter_is_small_and_reads_this_prompt():
     assert len(ADAPTER.read_bytes()) <= 25_000_000
     with safe_open(str(ADAPTER), "numpy") as adapter:
         assert adapter.metadata()["prompt_version"] == PROMPT_VERSION
+
+
+def test_each_doubt_costs_a_draft_more():
+    def cost(formula):
+        return doubt_cost(step("apply", "", formula=formula, name="f1"), "close 9 days ago", SCOPE)
+
+    assert 0 == cost("delay(close, 9)") < cost("rank(delay(close, 9))") < cost("delay(close, 5)") < cost("delay(")
