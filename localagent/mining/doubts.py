@@ -11,6 +11,7 @@ from localagent.formula.tree import Call, Name, Node, Number, walk
 from localagent.mining.catalogue import Entry, named_in
 from localagent.mining.mentions import COLUMNS, OPERATIONS, OTHER_DATA, WITHOUT, Mention, says
 from localagent.mining.numbers import Quantity, normalised, quantities_in
+from localagent.mining.units import is_sensible
 
 MAX_DOUBTS = 3
 
@@ -45,6 +46,7 @@ def doubts(request: str, node: Node, scope: Scope) -> list[str]:
     extra = [
         *_extra_numbers(text, quantities, node, implied),
         *_reused_windows(text, quantities, node, implied),
+        *_slips(node),
         *_extra(text, COLUMNS + OPERATIONS, parts - _parts(implied)),
     ]
     found = [f"the request has {thing}, but the formula does not." for thing in missing]
@@ -190,6 +192,17 @@ def _reused_windows(text: str, quantities: Sequence[Quantity], node: Node, impli
                     yield f"a second window of {days:g}"
 
 
+def _slips(node: Node) -> Iterator[str]:
+    """What hardly anyone asks for: `high - low / close`, which lacks a bracket, or `where(c, x, x)`."""
+    for call in walk(node):
+        match call:
+            case Call("+" | "-" | "/" | "where" | "max" | "min", (*_, left, right)) if left == right:
+                yield "the same term twice"
+            case Call("+" | "-", (left, Call("/") as right)) if is_sensible(left) and is_sensible(right):
+                if not is_sensible(call):
+                    yield "a sum of unlike units"
+
+
 def _unused_columns(text: str, parts: set[str], scope: Scope) -> Iterator[str]:
     """The panel's own columns, named letter for letter, when the formula has none of them."""
     own = [name for name in scope.numeric if name not in _ORDINARY_COLUMNS]
@@ -225,5 +238,9 @@ def _names_more_than(entry: Entry, name: str, scope: Scope) -> bool:
 def _extra(text: str, mentions: Sequence[Mention], parts: set[str]) -> Iterator[str]:
     for mention in mentions:
         used = parts.intersection(mention.names.split())
-        if used and mention.possibly and not says("|".join((mention.possibly, mention.plainly, *used)), text):
+        if (
+            used
+            and mention.possibly
+            and not says("|".join(filter(None, (mention.possibly, mention.plainly, *used))), text)
+        ):
             yield mention.label

@@ -246,12 +246,13 @@ OPERATIONS = (
         "a lag",
         "delay",
         "",
-        "lag|ago|yest|prev|prior|earl|before|back|shift|delay|ref|"
+        "lag|ago|yest|prev|prec|momentum|prior|earl|before|back|shift|delay|ref|"
         "skip|ex|last|t ?-|as of|gap|night|log|auto|serial|true|tr>|"
         f"cross|rose|fell|ris|fall|clin|creas|higher|lower|same|ignor|"
         f"omit|drop|leav|without|not|from|up|down|-1|amplit|inside|"
         f"前|昨|滞|延|上|隔|跳|剔|去掉|扣|不|开|对数|自相关|真实|振幅|穿|增|减|放|缩|跌|涨|{_NAMED_IDEA}",
     ),
+    Mention("a power", "** signed_power", "<cubed?>|立方|三次方", stand_ins="* ts_skew"),
     Mention("a streak", "streak", "", "consec|row|streak|run|straight|success|long|连|持续"),
     Mention("a quantile", "ts_quantile", "", "[a-z]ile|<var>|risk|iqr|tail|%|分位|风险|尾"),
     Mention(

@@ -14,11 +14,11 @@ from localagent.formula.tree import Call, Node, Number
 from localagent.mining.catalogue import lookup, named_in
 from localagent.mining.doubts import doubts
 from localagent.mining.specialist import PROPOSALS, specialist_prompt
+from localagent.mining.units import is_sensible
 from scripts.training_data.grammar import Grammar
 from scripts.training_data.indicators import indicator
 from scripts.training_data.noise import misspelt, mistaken, roughened
 from scripts.training_data.slots import Language, Phrase, Slots
-from scripts.training_data.units import is_sensible
 
 CHINESE_SHARE = 0.33
 _LONG_FORMULA = 70
@@ -30,6 +30,7 @@ _BYSTANDERS = ("pe", "turnover", "market_cap", "float_cap", "adj_factor", "net_f
 _NONSENSE = re.compile(
     r"--|-\(-|\b(rank|zscore|abs|log|sign|sqrt|demean|neutralize|group_rank)\(\1\(|(log|sqrt)\((-|returns\)|delta|pct)|"
     r"\b(\w+) (> ts_max|< ts_min)\(\3,|\b(abs|sign)\(((close|open|high|low|volume|amount)\)|ts_std|rank)|"
+    r"\(high - low\) / \(high - low\)|"
     r"\b(tanh|exp|clip)\((\w+\()?(volume|amount)|\b(max|min)\((close|open|high|low), (high|low)\)"
 )
 _SHARED_WINDOW_SHARE = 0.25

@@ -27,6 +27,17 @@ def doubts_about(request, formula, scope=SCOPE):
         ("rank of the 5-day return", "pct_change(close, 5)", "the request has a rank,"),
         ("5-day return", "rank(pct_change(close, 5))", "the formula has a rank,"),
         ("5日涨幅取负", "pct_change(close, 5)", "the request has a minus sign,"),
+        ("up days in the last 30", "ts_sum(streak(returns > 0), 30)", "the formula has a streak,"),
+        ("90-day median return", "ts_median(pct_change(close, 90), 90)", "the formula has a second window of 90,"),
+        ("close minus low, averaged over 5 days", "(close - low) / 5", "the request has a window of 5,"),
+        ("10-day correlation of close and volume", "ts_corr(close, volume, 10) / close", "the formula has a division,"),
+        ("3-day reversal", "pct_change(close, 3) > -0.05", "the formula has 0.05,"),
+        ("high minus low over close", "high - low / close", "the formula has a sum of unlike units,"),
+        (
+            "volume if up, else minus volume",
+            "where(returns > 0, volume, volume)",
+            "the formula has the same term twice,",
+        ),
         ("return above 5%", "returns > 5", "the request has 0.05,"),
     ],
 )

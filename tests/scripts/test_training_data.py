@@ -9,11 +9,11 @@ from localagent.formula.checker import Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.parser import parse
 from localagent.mining.doubts import doubts
+from localagent.mining.units import is_sensible
 from scripts.training_data.__main__ import records
 from scripts.training_data.examples import Sampler
 from scripts.training_data.grammar import Grammar, read_rules
 from scripts.training_data.indicators import indicator
-from scripts.training_data.units import is_sensible
 
 RULES = read_rules()
 

@@ -1,7 +1,6 @@
 """Whether a formula makes physical sense.
 
 People leave out brackets and commas, and rely on the reader's knowing that a price is never added to a volume.
-A model learns that only from examples that mostly obey it.
 """
 
 from localagent.formula.printer import COMPARISONS
