@@ -10,6 +10,7 @@ from localagent.mining.search.yardstick import Sketch, Sketcher, product
 MIN_LIKENESS = 0.3
 MIN_SHARE_OF_CONTROL = 0.65
 """Plain `amount` is a little like abnormal volume, but it is far more like the liquidity style."""
+MOSTLY_A_CONTROL = 0.5
 MAX_TERM_SIZE = 11
 GROWTH = 4
 """How much a proposal may grow if it is already near MAX_TERM_SIZE or past it."""
@@ -26,6 +27,7 @@ FAMILIES = {
     "lag": ("delay",),
     "run": ("streak", "bars_since"),
 }
+INPUTS = {"price", "activity"}
 FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}
 
 
@@ -51,9 +53,18 @@ class Core:
         return size(node) <= self.largest and self.ingredients <= ingredients(node)
 
     def resembles(self, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
-        likeness = max(abs(product(sketch, own)) for own in self.sketches)
-        to_controls = max((abs(product(sketch, control)) for control in controls), default=0)
-        return likeness >= max(MIN_LIKENESS, MIN_SHARE_OF_CONTROL * to_controls)
+        return _likeness(sketch, self.sketches) >= max(MIN_LIKENESS, MIN_SHARE_OF_CONTROL * _likeness(sketch, controls))
+
+    def admits(self, node: Node, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
+        """The looser test for a proposal, which may take another approach: the same inputs, and not just a control."""
+        to_controls = _likeness(sketch, controls)
+        return self.ingredients & INPUTS <= ingredients(node) and (
+            to_controls < MOSTLY_A_CONTROL or _likeness(sketch, self.sketches) >= MIN_SHARE_OF_CONTROL * to_controls
+        )
+
+
+def _likeness(sketch: Sketch, others: Sequence[Sketch]) -> float:
+    return max((abs(product(sketch, other)) for other in others), default=0)
 
 
 def ingredients(node: Node) -> frozenset[str]:

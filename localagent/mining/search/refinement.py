@@ -29,13 +29,14 @@ class Refinement:
         self._random = Random(seed)
         self._scope = Scope.of(ledger.engine.panel)
         self._editor = Editor(self._random, _groups(ledger.engine.panel), longest_window=len(ledger.dates) // 6)
+        self.longest_window = self._editor.windows[-1]
         self._cores: dict[Node, Core] = {}
         self.seeds: list[Trial] = []
         self.pool = Pool(ledger)
 
     def plant(self, trial: Trial) -> None:
         self.seeds.append(trial)
-        self._cores[trial.node] = Core.of(trial.node, self._ledger.sketcher, self._editor.windows[-1])
+        self._cores[trial.node] = Core.of(trial.node, self._ledger.sketcher, self.longest_window)
         self.pool.offer(trial)
 
     def run(self) -> None:

@@ -1,14 +1,16 @@
 """The searching half of a study. It is given the search period's rows and can reach no others."""
 
 from contextlib import suppress
+from functools import cached_property
 
 from localagent.agent.tools import Mistake
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
-from localagent.mining.catalogue import lookup, named_in
+from localagent.mining.catalogue import lookup, named_in, words_of
 from localagent.mining.search.canonical import simplified, stripped
+from localagent.mining.search.core import Core
 from localagent.mining.search.ledger import Ledger, Refusal, Sparse, Trial
 from localagent.mining.search.refinement import Refinement
 from localagent.mining.search.trees import with_windows
@@ -27,6 +29,7 @@ class Searcher:
         if self._refined or not self.ledger.left:
             raise Mistake(f"no trials are left. {'Finish' if self._refined else 'Refine'} now.")
         try:
+            self._keep_to_the_idea(self.ledger.sound(node))
             trial = self._plant(node)
         except Refusal as refusal:
             raise Mistake(str(refusal)) from None
@@ -54,6 +57,22 @@ class Searcher:
             raise Mistake("no variant could be scored. Propose a different formula, or decline.")
         self._refined = True
         return f"Refined: the best of {self.ledger.spent} formulas scores {best.score:+.3f}."
+
+    def _keep_to_the_idea(self, node: Node) -> None:
+        sketcher = self.ledger.sketcher
+        if self._definition and not self._definition.admits(node, sketcher.sketch(node), sketcher.controls):
+            raise Refusal("it is about something else. Propose a formula for the idea itself.")
+
+    @cached_property
+    def _definition(self) -> Core | None:
+        """Only an idea that is just a catalogue name has one: "volatility of volume" is not about volatility."""
+        scope = Scope.of(self.ledger.engine.panel)
+        for entry in named_in(self._idea, scope):
+            if words_of(self._idea) in map(words_of, entry.names):
+                with suppress(Refusal):
+                    node = self.ledger.sound(entry.tree(scope, {}))
+                    return Core.of(node, self.ledger.sketcher, self.refinement.longest_window)
+        return None
 
     def _plant(self, node: Node) -> Trial:
         """A formula whose windows leave too many bars empty is tried with half of them, and so on."""

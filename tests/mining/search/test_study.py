@@ -215,6 +215,21 @@ def test_a_step_that_does_nothing_is_recognised(formula, idle):
     assert has_idle_step(node(formula)) == idle
 
 
+@pytest.mark.parametrize(
+    ("idea", "stray", "another_approach"),
+    [
+        ("price-volume divergence", "volume / ts_mean(volume, 20)", "ts_corr(returns, pct_change(volume, 1), 20)"),
+        ("Short-term reversal", "ts_std(returns, 15)", "ts_zscore(close, 5)"),
+    ],
+)
+def test_a_proposal_about_something_else_is_refused_if_the_idea_is_a_catalogue_name(idea, stray, another_approach):
+    study = study_of(idea=idea)
+    with pytest.raises(Mistake, match="about something else"):
+        study.propose(node(stray))
+    assert study.propose(node(another_approach)).startswith("Scored")
+    assert study_of(idea=f"{idea} and more").propose(node(stray)).startswith("Scored")
+
+
 def test_the_steps_come_in_order():
     study = study_of(idea="zzzz", trials=1)
     with pytest.raises(Mistake, match="nothing to refine"):
