@@ -21,15 +21,18 @@ from localagent.llm.context import shared_length
 FREE_TOKENS = 320
 LONGEST_TURN = 448
 _CLOSING = "\"'),1"
+_VALUE_OPENING = b'":"'
 _COLDEST = 1e-6  # Lower temperatures are greedy anyway, and would overflow.
 
 
 class Decoder:
-    def __init__(self, llama: llama_cpp.Llama) -> None:
+    def __init__(self, llama: llama_cpp.Llama, specialist: bool) -> None:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # llguidance raises one a token.
             self._backend = LLGuidanceBackend(outlines.from_llamacpp(llama))
         self._tokenizer = self._backend.llg_tokenizer
         self._closing = [self._tokenizer.greedy_tokenize(character)[0] for character in _CLOSING]
+        # llguidance leaves this token to the model, as a longer one may begin with it. A specialist is never taught it.
+        self._value_opening = llama.tokenize(_VALUE_OPENING, add_bos=False) if specialist else []
 
     def drafts(self, logits_with: Callable[[Tokens], Logits], grammar: str) -> Callable[[Tokens], Draft]:
         """From any beginning of a sentence of `grammar` to the next place where the model has a choice."""
@@ -47,6 +50,9 @@ class Decoder:
             forced = matcher.compute_ff_tokens()
             if not matcher.consume_tokens(forced) or matcher.is_error():
                 raise ModelFailure(f"the grammar failed: {matcher.get_error().splitlines()[0]}")
+            if self._value_opening and matcher.compute_ff_bytes() == _VALUE_OPENING:
+                matcher.consume_tokens(self._value_opening)
+                forced += self._value_opening
             consumed = (*tokens, *forced)
             text = self._tokenizer.decode_str(list(consumed))
             if matcher.is_accepting():

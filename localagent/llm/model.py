@@ -25,7 +25,7 @@ class GgufModel:
         self.prompt_version = self.llama.metadata.get("localagent.prompt_version")
         """Set on a specialist, which reads its own prompt."""
         self.template = ChatTemplate(self.llama)
-        self._decoder = Decoder(self.llama)
+        self._decoder = Decoder(self.llama, specialist=self.prompt_version is not None)
         processor = llama_cpp.llama_print_system_info().decode()
         identity = (self.sha256, llama_cpp.__version__, processor, options.context_size, options.gpu_layers)
         self._context = Context(self.llama, repr(identity))

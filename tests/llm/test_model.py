@@ -11,6 +11,7 @@ from localagent.llm.context import Context
 from localagent.llm.decoding import FREE_TOKENS
 from localagent.llm.model import GgufModel
 from localagent.llm.options import ModelOptions
+from localagent.mining.specialist import specialist_prompt
 from localagent.mining.workbench import BuildBench
 
 ONE_THREAD = ModelOptions(threads=1)
@@ -133,3 +134,12 @@ def test_a_truncated_model_is_refused(stock_gguf, tmp_path, kept, cause):
     (path := tmp_path / "cut.gguf").write_bytes(stock_gguf.read_bytes()[:kept])
     with pytest.raises(InputError, match=cause):
         GgufModel(path, ONE_THREAD)
+
+
+def test_the_specialist_reads_its_turn_in_the_tokens_that_it_was_trained_on(default_gguf, small_market):
+    model, bench = GgufModel(default_gguf, ONE_THREAD), BuildBench(Engine(small_market), None)
+    prompt = specialist_prompt("5-day reversal", bench.scope, [], search=False)
+    text = model.write([Message("user", prompt)], turn_grammar(bench.offered(), bench.argument_rules()), [0], 0.0)
+    read = model.llama.input_ids[: model.llama.n_tokens].tolist()
+    assert json.loads(text)["thought"] == ""
+    assert read == model.llama.tokenize((prompt + text).encode(), add_bos=False)[: len(read)]
