@@ -175,7 +175,9 @@ def _extra_numbers(text: str, quantities: Sequence[Quantity], node: Node, implie
     allowed |= _sums_and_differences(allowed) if "delay" in _parts([node]) else set()
     allowed |= {number + 1 for number in allowed} if implied else set()  # Aroon(25) looks at 26 bars.
     windows = _windows(node)
-    constants = [] if implied else sorted(_numbers([node]) - {*windows, *_USUAL_CONSTANTS})
+    # An entry's constants may follow from its parameters.
+    has_constants = any(_numbers([tree]) - {*_windows(tree)} for tree in implied)
+    constants = [] if has_constants else sorted(_numbers([node]) - {*windows, *_USUAL_CONSTANTS})
     yield from (f"{number:g}" for number in (*windows, *constants) if number not in allowed)
 
 

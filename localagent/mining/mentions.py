@@ -43,10 +43,11 @@ _DOWNWARD = (
     "负|反|跌|低|小|少|空|降|减|背离|稳|近|抄底|回归"
 )
 _PROPORTION = (
-    "/|÷|%|div|over>|<per|ratio|relat|scal|norm|fract|share|propor|"
+    "/|÷|%|div|over>|<per|<ratio|<relat|scal|norm|fract|share|propor|"
     "vs|versus|against|compar|unit|multiple|times|how|where|"
     "return|ret>|mom|gap|grow|chang|posi|loca|dist|dev|weight|vwap|adjust|inver|recip|aver|mean|mid|typ|half|coef|cv|"
-    "from|off|below|above|to>|z|stand|deflat|denom|rate|perform|move|gain|prem|disc|vol|log|"
+    "from|off|below|above|to>|z|stand|deflat|denom|rate|perform|move|gain|prem|disc|log|"
+    "vol(?!ume)|surge|spike|shock|unusual|burst|trend|expan|放量|缩量|"
     "除|比|率|占|倍|幅|位|均|收益|动量|偏|距|加权|倒数|系数|归一|标准|调整|分母|度|涨|跌|中|半|典型|相对|开"
 )
 _CONDITION = (
@@ -96,7 +97,7 @@ OPERATIONS = (
     Mention(
         "a rank",
         "rank group_rank ts_rank",
-        "<rank(s|ed|ing)?>(?! (high|low|first|last|top))|排名(?!越)|排序",
+        "<rank(s|ed|ing)?>(?! (corr|high|low|first|last|top))|排名(?!越)|排序",
         "ra?n?k|<ran|percentile|[a-z]ile|spearman|top|bottom|order|sort|position|stand|half|%|排|位|秩|名|前|后",
     ),
     Mention(
@@ -253,7 +254,7 @@ OPERATIONS = (
         f"前|昨|滞|延|上|隔|跳|剔|去掉|扣|不|开|对数|自相关|真实|振幅|穿|增|减|放|缩|跌|涨|{_NAMED_IDEA}",
     ),
     Mention("a power", "** signed_power", "<cubed?>|立方|三次方", stand_ins="* ts_skew"),
-    Mention("a streak", "streak", "", "consec|row|streak|run|straight|success|long|连|持续"),
+    Mention("a streak", "streak", "", "consec|break|interrupt|row|streak|run|straight|success|long|连|持续"),
     Mention("a quantile", "ts_quantile", "", "[a-z]ile|<var>|risk|iqr|tail|%|分位|风险|尾"),
     Mention(
         "a sign",

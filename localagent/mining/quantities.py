@@ -61,7 +61,7 @@ def english_quantities(text: str) -> str:
     text = _CALENDAR_SPAN.sub(lambda span: _in_bars(span, stated), text)
     text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol)(?=\d)", r"\1 ", text)
     text = re.sub(r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", text)
-    return re.sub(r"\b(\d+)d (?:(?:of trading )?\( ?\1d? ?\)|of \1d\b)", r"\1d", text)
+    return re.sub(r"\b(\d+)d (?:(?:of trading )?\( ?\1d? ?\)|(?:window )?of \1d\b)", r"\1d", text)
 
 
 def _in_bars(match: re.Match[str], stated: list[int]) -> str:

@@ -69,11 +69,11 @@ class Sampler:
     def __iter__(self) -> Iterator[Example]:
         """An endless mixture. Turns that follow from a two-word prompt need few examples."""
         mixture = {
-            self._first_try: 85,
+            self._first_try: 84.5,
             self._proposal: 2.5,
-            self._repair: 7,
-            self._closing: 2.5,
-            self._decline: 2.2,
+            self._repair: 6.5,
+            self._closing: 2,
+            self._decline: 3.5,
             self._lookup: 1.0,
         }
         while True:

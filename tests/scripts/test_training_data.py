@@ -20,7 +20,7 @@ RULES = read_rules()
 
 @pytest.fixture(scope="module")
 def examples():
-    return list(islice(Sampler(seed=0), 600))
+    return list(islice(Sampler(seed=0), 1500))
 
 
 def test_every_rule_expands_in_each_of_its_languages():
