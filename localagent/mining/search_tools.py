@@ -11,13 +11,15 @@ from localagent.mining.workbench import Workbench
 MAX_PROPOSALS = 5
 MAX_OPENING_TURNS = 8
 """A model that dithers this long must refine, so that it finishes within a run's default ten steps."""
+MAX_IDLE_TURNS = 2
+"""So must one that has run out of proposals, and only repeats its last."""
 
 
 class SearchBench(Workbench):
     def __init__(self, study: Study) -> None:
         super().__init__(study.engine)  # The search period alone.
         self._study = study
-        self._attempts = self._turns = 0
+        self._attempts = self._turns = self._last_attempt = 0
         self._refined = False
 
     def tools(self) -> Sequence[Tool]:
@@ -27,9 +29,10 @@ class SearchBench(Workbench):
     def offered(self) -> Sequence[Tool]:
         """Asked once a turn."""
         self._turns += 1
+        idle = self._attempts and self._turns - self._last_attempt > MAX_IDLE_TURNS
         if self._refined:
             names = {"finish"}
-        elif self._attempts >= MAX_PROPOSALS or self._turns > MAX_OPENING_TURNS:
+        elif idle or self._attempts >= MAX_PROPOSALS or self._turns > MAX_OPENING_TURNS:
             names = {"refine"}
         else:
             names = {"look", "lookup", "propose"}
@@ -42,6 +45,7 @@ class SearchBench(Workbench):
     def propose(self, formula: Formula) -> str:
         """Score a formula that expresses the idea."""
         self._attempts += 1
+        self._last_attempt = self._turns
         return self._study.propose(self._parsed(formula))
 
     def refine(self) -> str:

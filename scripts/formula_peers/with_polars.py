@@ -48,6 +48,29 @@ TIME: Table = {
 }
 
 
+class Stages:
+    """A nested `.over` is silently wrong, so each one becomes a column of its own."""
+
+    def __init__(self) -> None:
+        self._columns: list[pl.Expr] = []
+
+    def __call__(self, expression: pl.Expr) -> pl.Expr:
+        name = f"stage{len(self._columns)}"
+        self._columns.append(expression.alias(name))
+        return pl.col(name)
+
+    def per_stock(self, compute: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
+        def apply(*arguments: Any) -> pl.Expr:
+            # Arithmetic is cheaper on whole columns than inside the groups.
+            inputs = [a if isinstance(a, int) or a.meta.is_column() else self(a) for a in arguments]
+            return self(compute(*inputs).over("symbol"))
+
+        return apply
+
+    def on(self, frame: pl.DataFrame) -> pl.LazyFrame:
+        return reduce(pl.LazyFrame.with_columns, self._columns, frame.lazy())
+
+
 class WithPolars:
     def __init__(self, ours: Ours) -> None:
         self._layout = ours.engine.layout
@@ -71,26 +94,13 @@ class WithPolars:
         return run
 
     def _query(self, node: Node) -> pl.LazyFrame:
-        stages: list[pl.Expr] = []
-
-        def staged(expression: pl.Expr) -> pl.Expr:
-            stages.append(expression.alias(f"stage{len(stages)}"))
-            return pl.col(f"stage{len(stages) - 1}")
-
-        def per_stock(compute: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
-            def apply(*arguments: Any) -> pl.Expr:
-                # Arithmetic is cheaper on whole columns than inside the groups.
-                inputs = [a if isinstance(a, int) or a.meta.is_column() else staged(a) for a in arguments]
-                return staged(compute(*inputs).over("symbol"))
-
-            return apply
-
+        staged = Stages()
         table = {
             **ELEMENT,
-            **{name: per_stock(compute) for name, compute in TIME.items()},
+            **{name: staged.per_stock(compute) for name, compute in TIME.items()},
             "rank": lambda x: staged((x.rank() / x.count()).over("date")),
             "scale": lambda x: staged(x / x.abs().sum().over("date")),
             "neutralize": lambda x, group: staged(x - x.mean().over("date", group)),
         }
         factor = translate(node, pl.col, table).cast(pl.Float64)
-        return reduce(pl.LazyFrame.with_columns, stages, self._frame.lazy()).select("date", "label", factor=factor)
+        return staged.on(self._frame).select("date", "label", factor=factor)

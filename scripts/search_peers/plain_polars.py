@@ -1,14 +1,12 @@
 """`residual_rank_ic` of one formula at a time, in plain polars. The label and the styles are computed beforehand."""
 
 from collections.abc import Callable
-from functools import reduce
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 import polars as pl
 from formula_peers.contender import Table, translate
-from formula_peers.with_polars import ELEMENT, TIME
+from formula_peers.with_polars import ELEMENT, TIME, Stages
 
 from localagent.formula.tree import Node
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
@@ -62,18 +60,10 @@ class PlainPolars:
         return mean_of(partial_correlation(moments))
 
     def _values(self, node: Node) -> pl.LazyFrame:
-        stages: list[pl.Expr] = []
-
-        def staged(expression: pl.Expr) -> pl.Expr:
-            stages.append(expression.alias(f"stage{len(stages)}"))
-            return pl.col(f"stage{len(stages) - 1}")
+        staged = Stages()
 
         def per_stock(compute: Callable[..., pl.Expr]) -> Callable[..., pl.Expr]:
-            def apply(*arguments: Any) -> pl.Expr:
-                inputs = [a if isinstance(a, int) or a.meta.is_column() else staged(a) for a in arguments]
-                return staged(_finite(staged(compute(*inputs).over("symbol"))))
-
-            return apply
+            return lambda *arguments: staged(_finite(staged.per_stock(compute)(*arguments)))
 
         table: Table = {
             **ELEMENT,
@@ -87,7 +77,7 @@ class PlainPolars:
             "neutralize": lambda x, group: staged(x - x.mean().over("date", group)),
         }
         factor = _finite(staged(translate(node, pl.col, table)))
-        frame = reduce(pl.LazyFrame.with_columns, stages, self._frame.lazy())
+        frame = staged.on(self._frame)
         return frame.with_columns(factor=factor).select("date", *self._variables)
 
 

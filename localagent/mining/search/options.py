@@ -1,12 +1,11 @@
 """What a user can choose about a search."""
 
 from datetime import date
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Objective = Literal["residual_rank_ic", "rank_ic", "ic"]
-OBJECTIVES: tuple[Objective, ...] = get_args(Objective)
 MAX_TRIALS = 100_000
 MAX_KNOWN = 30
 

@@ -19,10 +19,6 @@ def size(node: Node) -> int:
     return sum(isinstance(part, Name) or (isinstance(part, Call) and part.operator != "neg") for part in walk(node))
 
 
-def names_in(node: Node) -> set[str]:
-    return {part.name for part in walk(node) if isinstance(part, Name)}
-
-
 def kinds_of(node: Call) -> list[Kind]:
     """What each argument stands for."""
     parameters = OPERATORS[node.operator].parameters
