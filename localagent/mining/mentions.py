@@ -39,7 +39,7 @@ _NAMED_IDEA = "aroon|draw|break|stoch|oscill|indicator|index|factor|sharpe|liqui
 _DOWNWARD = (
     "neg|minus|(?<![a-z0-9])-|-(?![a-z])|sign|flip|rever|inver|oppos|contra|"
     "fad|short|sell|low|less|small|los|down|drop|f[ae]ll|dip|against|"
-    "calm|quiet|stead|stab|least|descend|diverg|avoid|penal|prefer|favo|cheap|recent|near|risk|sold|hammer|"
+    "weak|calm|quiet|stead|stab|least|descend|diverg|avoid|penal|prefer|favo|cheap|recent|near|risk|sold|hammer|"
     "负|反|跌|低|小|少|空|降|减|背离|稳|近|抄底|回归"
 )
 _PROPORTION = (

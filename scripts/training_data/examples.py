@@ -69,8 +69,8 @@ class Sampler:
     def __iter__(self) -> Iterator[Example]:
         """An endless mixture. Turns that follow from a two-word prompt need few examples."""
         mixture = {
-            self._first_try: 84.5,
-            self._proposal: 2.5,
+            self._first_try: 81,
+            self._proposal: 6,
             self._repair: 6.5,
             self._closing: 2,
             self._decline: 3.5,
