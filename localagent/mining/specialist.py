@@ -107,11 +107,11 @@ def _stems(words: str) -> set[str]:
 
 
 def _search_steps(steps: Sequence[Step]) -> Iterator[str]:
-    """Scores are left out: refining follows them, and the model only has to propose something different."""
+    """Scores are left out, since refining follows them, and so are failed proposals, which the model would copy."""
     for step in steps:
-        if step.action == "propose":
+        if step.observation.startswith("Scored"):
             yield step.action_input["formula"]
-        if not step.observation.startswith("Scored"):
+        elif step.action == "lookup":
             yield _outcome(step)
 
 

@@ -36,7 +36,6 @@ _NONSENSE = re.compile(
 _SHARED_WINDOW_SHARE = 0.25
 _SENSELESS_SHARE = 0.08
 _COMPUTED = "{} is computed, on 98% of bars."
-_REPEATED = "Mistake: you already did that. Do something different, or finish."
 
 
 @dataclass(frozen=True)
@@ -114,8 +113,6 @@ class Sampler:
     def _proposal(self) -> Example:
         task, done = self._task("SEARCH"), self._random.choice((0, 0, 1, 1, 2))
         steps = [_step(_turn("propose", formula=formula), "Scored") for formula in task.formulas[:done]]
-        if steps and self._random.random() < 0.1:
-            steps.append(_step(steps[-1], _REPEATED))
         return Example(task, _turn("propose", formula=task.formulas[done]), steps, search=True)
 
     def _decline(self) -> Example:

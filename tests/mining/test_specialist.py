@@ -89,3 +89,8 @@ def test_each_doubt_costs_a_draft_more():
         return doubt_cost(step("apply", "", formula=formula, name="f1"), "close 9 days ago", SCOPE)
 
     assert 0 == cost("delay(close, 9)") < cost("rank(delay(close, 9))") < cost("delay(close, 5)") < cost("delay(")
+
+
+def test_a_failed_proposal_is_not_shown():
+    failed = step("propose", "Mistake: it has the same value everywhere.", formula="close / close")
+    assert lines("trend", [failed], search=True) == ["trend", "search"]
