@@ -61,7 +61,10 @@ def timed(model: Model) -> tuple[float, list[str]]:
     bench = FourTurns()
     prompt = general_prompt(REQUEST, bench, hints=True)
     start = time.perf_counter()
-    turns = [step.as_written() for step in react(model, bench, prompt, seed=0, temperature=0, max_steps=len(ACTIONS))]
+    turns = []
+    for step in react(model, bench, prompt, seed=0, temperature=0, max_steps=len(ACTIONS)):
+        turns.append(step.as_written())
+        click.echo(f"{time.perf_counter() - start:.1f} s: {turns[-1]}", err=True)
     return time.perf_counter() - start, turns
 
 

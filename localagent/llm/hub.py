@@ -31,7 +31,7 @@ def _download(model: KnownModel, filename: str, progress: Progress | None, again
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
             if progress:
-                progress(f"Downloading {filename}", int(self.n), self.total and int(self.total))
+                progress(f"Downloading {filename}", int(self.n), int(self.total) if self.total else None)
 
     try:
         return Path(
