@@ -121,7 +121,8 @@ def test_a_full_disk_leaves_no_half_written_file(cli, script, small_data, earlie
 def test_the_default_model_builds_the_factor_on_the_real_panel(cli, shared, default_gguf, request_, formula):
     outcome = cli("mine", request_, "--data", shared / "data/us.parquet", "--json")
     assert (outcome.status, outcome.json["expression"]) == (0, formula)
-    saved, bars = pl.read_csv("output.csv"), pl.read_parquet(shared / "data/us.parquet").sort("date")
+    saved = pl.read_csv("output.csv", schema_overrides={"factor": pl.Float64})
+    bars = pl.read_parquet(shared / "data/us.parquet").sort("date")
     apple = bars.filter(symbol="AAPL").tail(int(formula[-3:-1]))
     assert saved.height == bars.filter(pl.col("volume") > 0).height
     assert saved.filter(symbol="AAPL")["factor"][-1] == pytest.approx(apple.select(pl.corr("close", "volume")).item())
