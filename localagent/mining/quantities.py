@@ -11,6 +11,8 @@ _CHINESE_UNITS = {"周": "week", "星期": "week", "月": "month", "季度": "qu
 _CHINESE_SPAN = re.compile(
     rf"({_NUMERAL}|\d+)\s*个?\s*(交易日|日|天|周期|期(?!间)|根k线|周|星期|月|季度|年(?!化))([以之]?前)?"
 )
+_TENTHS = re.compile(r"(?<![\da-z.十归统之])([1-9一二两三四五六七八九])成(半)?(?![交本长为立]|分(?!位))")  # 三成 is 30%
+_PRICE_FRACTION = re.compile(r"打?(?<![\da-z.十])([1-9]{1,2}|[一二三四五六七八九]{1,2})折(?![价算扣线])")  # 97折 is 0.97
 
 _ONES = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -21,6 +23,7 @@ _WORDS = {word: n for n, word in enumerate(_ONES)} | {word: 20 + 10 * n for n, w
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?: (?:{'|'.join(_ONES[1:10])}))?|{'|'.join(_ONES)})\b"
 _SPELLED = re.compile(rf"\b(?:(?:{_BELOW_100} )?hundred\b(?: (?:and )?{_BELOW_100})?|{_BELOW_100})")
 _MULTIPLES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "万": 1e4, "千万": 1e7, "百万": 1e6, "亿": 1e8}
+_SUFFIXES = {"k": 1e3, "mm": 1e6, "mn": 1e6, "bn": 1e9}  # A lone "m" is a month.
 _BARS = {"week": 5, "wk": 5, "w": 5, "month": 21, "mo": 21, "m": 21, "quarter": 63, "year": 252, "yr": 252, "y": 252}
 _CALENDAR_SPAN = re.compile(rf"(?<![\w.])(?:(\d+)( and | to |-|/))?({_DECIMAL}) ?({'|'.join(_BARS)})s?(?:'s?)?(?!\w)")
 _DAY = r"(?:(?:trading|business) )?(?:day|session|bar|period|d)s?(?:'s?)?(?!\w)"
@@ -29,6 +32,10 @@ _DAY = r"(?:(?:trading|business) )?(?:day|session|bar|period|d)s?(?:'s?)?(?!\w)"
 def chinese_quantities(text: str, translate: Callable[[str], str]) -> str:
     """Write Chinese numerals as digits, around a `translate` that takes the words that only look like one (十字星)."""
     text = re.sub(rf"百分之({_NUMERAL}|{_DECIMAL})", lambda m: f" {_chinese_number(m[1])}% ", text)
+    text = re.sub(rf"({_NUMERAL}|{_DECIMAL})\s*个(?:百分)?点(?!位)", lambda m: f" {_chinese_number(m[1])}% ", text)
+    text = _TENTHS.sub(lambda m: f" {_chinese_number(m[1])}{5 if m[2] else 0}% ", text)
+    text = _PRICE_FRACTION.sub(lambda m: f" 0.{_chinese_number(m[1])} times ", text)
+    text = re.sub(r"千万(?=别|不要)", "", text)  # "on no account", not ten million
     text = re.sub(rf"({_DECIMAL})(?=分位|百分位)", lambda m: f"{m[1]}%" if float(m[1]) > 1 else m[1], text)
     text = re.sub(r"上一?个?(?=交易日)|(?<![加乘比以站])上一个?(?=[日天])", "前一个", text)
     text = re.sub(rf"[之以]前的?(?={_NUMERAL}|\d)", "此前", text)  # "the 60 days before", not "ago"
@@ -53,6 +60,12 @@ def english_quantities(text: str) -> str:
         lambda m: _digits(float(m[1]) / 100),
         text,
     )
+    text = re.sub(
+        rf"(?<![\w.])({_DECIMAL})({'|'.join(_SUFFIXES)})\b", lambda m: _digits(float(m[1]) * _SUFFIXES[m[2]]), text
+    )
+    text = re.sub(r"\b(\d+)(?:q| ?qtrs?)\b", r"\1 quarter", text)
+    text = re.sub(r"\bqtr(ly)?\b", r"quarter\1", text)
+    text = re.sub(r"\b(\d+)(?: ?dma|d?(sma|ema|wma)(?<!dema))s?\b", lambda m: f"{m[1]}d {m[2] or 'ma'}", text)
     text = re.sub(r"\bhalf year\b", "6 month", text)
     text = re.sub(r"\b(week|month|quarter|year)ly\b", r"1 \1", text)
     text = re.sub(r"(?<!\d )(?<!\d)\b(week|month|quarter|year)\b", r"1 \1", text)

@@ -56,6 +56,26 @@ def test_a_calendar_span_is_counted_as_the_request_counts_it(request_, words):
     assert gloss(request_) == words
 
 
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        ("1q momo", "63d momentum"),
+        ("mkt ret, last qtr", "market return, 63d"),
+        ("close vs 100dma", "close relative to 100d ma"),
+        ("$vol north of 5mm", "dollar volume above 5000000"),
+        ("pearson skew, I mean", "pearson skew, that is"),
+        ("上市不满60天的新股", "listing below 60d's new stock"),
+        ("涨了3个点", "up 0.03"),
+        ("跌了三成", "down 0.3"),
+        ("收盘价打97折", "close 0.97 times"),
+        ("ma5成交量", "ma 5 volume"),
+        ("千万别碰", "exclude"),
+    ],
+)
+def test_shorthand_and_slang_are_spelled_out(request_, words):
+    assert gloss(request_) == words
+
+
 def test_column_names_and_quoted_text_are_left_alone():
     assert gloss("行业是“银行”的换手率", verbatim=["换手率"]) == "industry is '银行''s 换手率"
     assert gloss("mean of net_flow_1m", verbatim=["Net_Flow_1M"]) == "average of Net_Flow_1M"
