@@ -12,7 +12,8 @@ _CHINESE_SPAN = re.compile(
     rf"({_NUMERAL}|\d+)\s*个?\s*(交易日|日|天|周期|期(?!间)|根k线|周|星期|月|季度|年(?!化))([以之]?前)?"
 )
 _TENTHS = re.compile(r"(?<![\da-z.十归统之])([1-9一二两三四五六七八九])成(半)?(?![交本长为立]|分(?!位))")  # 三成 is 30%
-_PRICE_FRACTION = re.compile(r"打?(?<![\da-z.十])([1-9]{1,2}|[一二三四五六七八九]{1,2})折(?![价算扣线])")  # 97折 is 0.97
+# 97折 is 0.97 of the price.
+_PRICE_FRACTION = re.compile(r"打?(?<![\da-z.十])([1-9]{1,2}|[一二三四五六七八九]{1,2})折(?![价算扣线])")
 
 _ONES = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
