@@ -42,8 +42,16 @@ def main() -> None:
 @click.option("--rank", default=32)
 @click.option("--batch-tokens", default=640)
 @click.option("--workers", default=2, help="Processes, of one thread each.")
+@click.option("--start", type=EXISTING_FILE, help="An adapter of the same rank to carry on from.")
 def train(
-    examples: Path, folder: Path, minutes: float, rate: float, rank: int, batch_tokens: int, workers: int
+    examples: Path,
+    folder: Path,
+    minutes: float,
+    rate: float,
+    rank: int,
+    batch_tokens: int,
+    workers: int,
+    start: Path | None,
 ) -> None:
     """Learn EXAMPLES and write FOLDER/adapter.safetensors. Carries on from FOLDER's checkpoint, if it has one."""
     import torch
@@ -64,6 +72,8 @@ def train(
     run = Run(folder, optimiser, PROMPT_VERSION)
     if not run.resume():
         optimiser.initialise(islice(batches(examples, vocabulary, 600, set()), 5))
+        if start:
+            run.start_from(start)
     keep_freed_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run.train(batches(examples, vocabulary, batch_tokens, run.seen), minutes * 60, rate, workers, click.echo)

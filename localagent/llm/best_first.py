@@ -30,8 +30,17 @@ class Draft:
     """Of the next token, and minus infinity where it is not allowed. None once the draft is complete."""
 
 
-def likeliest(draft_from: Callable[[Tokens], Draft], cost: Callable[[str], float]) -> str:
-    """The text with the least surprise plus `cost`, both in nats. When the model is sure, this is one greedy pass."""
+def likeliest(
+    draft_from: Callable[[Tokens], Draft],
+    cost: Callable[[str], float],
+    *,
+    hasty: bool = False,
+    on_draft: Callable[[str, float], None] | None = None,
+) -> str:
+    """The text with the least surprise plus `cost`, both in nats. When the model is sure, this is one greedy pass.
+
+    A `hasty` search ends at the first draft that costs nothing. `on_draft` is told each draft and its surprise.
+    """
     openings: list[tuple[float, Tokens]] = [(0.0, ())]
     best, least = "", math.inf
     for _ in range(MAX_DRAFTS):
@@ -41,14 +50,19 @@ def likeliest(draft_from: Callable[[Tokens], Draft], cost: Callable[[str], float
         while surprise < least:
             draft = draft_from(tokens)
             if draft.logits is None:
-                if (total := surprise + cost(draft.text)) < least:
-                    best, least = draft.text, total
+                if on_draft:
+                    on_draft(draft.text, surprise)
+                if not (price := cost(draft.text)) and hasty:
+                    return draft.text
+                if surprise + price < least:
+                    best, least = draft.text, surprise + price
                 break
             (added, token), *others = _choices(draft.logits)
             if _ARGUMENTS in draft.text:
                 for other_added, other in others:
                     heapq.heappush(openings, (surprise + other_added, (*draft.tokens, other)))
-            surprise, tokens = surprise + added, (*draft.tokens, token)
+                surprise += added
+            tokens = (*draft.tokens, token)
     return best
 
 

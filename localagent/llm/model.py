@@ -30,11 +30,14 @@ class GgufModel:
         identity = (self.sha256, llama_cpp.__version__, processor, options.context_size, options.gpu_layers)
         self._context = Context(self.llama, repr(identity))
         self._cost: Callable[[Turn], float] | None = None
+        self._on_draft: Callable[[Turn, float], None] | None = None
 
-    def weighing(self, cost: Callable[[Turn], float]) -> "GgufModel":
+    def weighing(
+        self, cost: Callable[[Turn], float], on_draft: Callable[[Turn, float], None] | None = None
+    ) -> "GgufModel":
         """The same model, but at temperature 0 it looks for the whole turn with the least surprise plus `cost`."""
         model = copy(self)
-        model._cost = cost
+        model._cost, model._on_draft = cost, on_draft
         return model
 
     def fits(self, messages: Sequence[Message]) -> bool:
@@ -46,7 +49,13 @@ class GgufModel:
         self._context.hold(earlier, standing=shared_length(earlier, self.template.batches(any_request)))
         draft_from = self._decoder.drafts(lambda written: self._context.logits_with((*last, *written)), grammar)
         if (cost := self._cost) and temperature == 0:
-            return likeliest(draft_from, lambda text: cost(Turn.model_validate_json(text)))
+            read, on_draft = Turn.model_validate_json, self._on_draft
+            return likeliest(
+                draft_from,
+                lambda text: cost(read(text)),
+                hasty=self.prompt_version is None,  # To a stock model, a shorter formula is nearly always likelier.
+                on_draft=on_draft and (lambda text, surprise: on_draft(read(text), surprise)),
+            )
         return sampled(draft_from, np.random.default_rng(seed), temperature)
 
 

@@ -12,6 +12,7 @@ from localagent.errors import InputError
 from localagent.formula.readback import Language
 from localagent.mining.doubts import doubts, missing_columns
 from localagent.mining.examples import is_chinese
+from localagent.mining.search.options import RULES
 from localagent.mining.search.study import Study
 from localagent.mining.search_tools import SearchBench
 from localagent.mining.workbench import BuildBench, Workbench, listed
@@ -43,6 +44,7 @@ class Run:
     report: bool = False
     on_step: Callable[[Step], None] | None = None
     on_trial: Callable[[int, int], None] | None = None
+    search_rules: int = RULES
 
     def __post_init__(self) -> None:
         self._steps: list[Step] = []
@@ -54,6 +56,7 @@ class Run:
             simulated=self.market.panel.simulated,
             data_sha256=self.market.panel.fingerprint,
             model_sha256=self.author.sha256,
+            search_rules=self.search_rules,
         )
 
     def execute(self) -> MineResult:
@@ -108,6 +111,7 @@ class Run:
             start=setup.start,
             end=setup.end,
             progress=self.on_trial,
+            rules=self.search_rules,
         )
 
     def _converse(self, bench: Workbench) -> None:

@@ -38,6 +38,8 @@ class Manifest(BaseModel):
     """Of the clean panel, joins included, so a copy of the data in another format has the same."""
     model_sha256: str | None
     versions: dict[str, str] = Field(default_factory=current_versions)
+    search_rules: int = 1
+    """The edition under which a search ran. A record that does not say has the first."""
 
     status: Status | Literal["running"] = "running"
     """A run that was killed stays `running`."""

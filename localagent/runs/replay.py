@@ -60,7 +60,7 @@ def replay(
     author = load_author(job.model, progress) if use_model else Author(ScriptedModel(steps))
     with tempfile.TemporaryDirectory() as scratch:
         rerun = Path(scratch, "run")
-        Run(job, market, author, rerun).execute()
+        Run(job, market, author, rerun, search_rules=recorded.search_rules).execute()
         replayed, new_steps = load_run(rerun)
     comparisons = [*_steps(steps, new_steps), *(_endings(recorded, replayed) if recorded.complete else ())]
     first = next((each for each in comparisons if each.recorded != each.replayed), None)

@@ -139,6 +139,14 @@ class Network:
                     tensors[f"model.layers.{layer}.{name}.up"] = up
         return {name: tensor.half().contiguous() for name, tensor in tensors.items()}
 
+    def adopt(self, tensors: dict[str, Tensor]) -> None:
+        """The reverse of `exported`."""
+        for kind, names in FUSED.items():
+            for layer in self.layers:
+                ups = [tensors[f"model.layers.{layer}.{name}.up"] for name in names]
+                self.adapter[kind].down[layer] = tensors[f"model.layers.{layer}.{names[0]}.down"]
+                self.adapter[kind].up[layer] = torch.cat(ups).T
+
     def _norm(self, x: Tensor, name: str) -> Tensor:
         return functional.rms_norm(x, x.shape[1:], self.norms[f"model.{name}.weight"], self.config["rms_norm_eps"])
 

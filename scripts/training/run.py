@@ -9,7 +9,8 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 from localagent.files import replacing
 from localagent.llm.convert import ADAPTER_FORMAT
@@ -47,6 +48,10 @@ class Run:
         for name, tensor in self.optimiser.state().items():
             tensor.copy_(state["tensors"][name])
         return True
+
+    def start_from(self, adapter: Path) -> None:
+        self.optimiser.network.adopt(load_file(adapter))
+        self.tally.examples = int(safe_open(adapter, "pt").metadata()["examples"])
 
     def save(self) -> None:
         with replacing(self.folder / "state.pt") as scratch:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from random import Random
 
 from localagent.agent.turn import Step, Turn
@@ -13,14 +14,17 @@ from localagent.formula.printer import to_text
 from localagent.formula.tree import Call, Node, Number
 from localagent.mining.catalogue import lookup, named_in
 from localagent.mining.doubts import doubts
+from localagent.mining.examples import EXAMPLES, read_pairs
 from localagent.mining.specialist import PROPOSALS, specialist_prompt
 from localagent.mining.units import is_sensible
 from scripts.training_data.grammar import Grammar
 from scripts.training_data.indicators import indicator
 from scripts.training_data.noise import misspelt, mistaken, roughened
 from scripts.training_data.slots import Language, Phrase, Slots
+from scripts.training_data.pairs import endlessly
 
 CHINESE_SHARE = 0.33
+WRITTEN_SHARE = 0.65
 _LONG_FORMULA = 70
 """Rules that nest make more long formulas than people ask for, so half of these are dropped."""
 _LONGEST_FORMULA = 150
@@ -64,27 +68,32 @@ class Sampler:
     def __init__(self, seed: int) -> None:
         self._random = Random(seed)
         self._grammar = Grammar(self._random, {"INDICATOR": indicator})
+        ideas = read_pairs(Path(__file__).with_name("ideas.tsv"))
+        self._written = {
+            kind: endlessly(list(pairs.items()), self._random)
+            for kind, pairs in (("REQUEST", EXAMPLES), ("SEARCH", ideas))
+        }
 
     def __iter__(self) -> Iterator[Example]:
         """An endless mixture. Turns that follow from a two-word prompt need few examples."""
         mixture = {
-            self._first_try: 81,
-            self._proposal: 6,
-            self._repair: 6.5,
-            self._closing: 2,
-            self._decline: 3.5,
+            self._first_try: 83,
+            self._proposal: 8,
+            self._repair: 4,
+            self._closing: 1.5,
+            self._decline: 2.5,
             self._lookup: 1.0,
         }
         while True:
             yield self._random.choices(list(mixture), list(mixture.values()))[0]()
 
     def _first_try(self) -> Example:
-        task = self._task()
+        task = self._written_or_drawn("REQUEST")
         return Example(task, _apply(task.formulas[0]))
 
     def _repair(self) -> Example:
         while True:
-            task = self._task()
+            task = self._written_or_drawn("REQUEST")
             right = task.formulas[0]
             if self._random.random() < 0.025:
                 cause = self._random.choice(("no values", "the same value everywhere"))
@@ -111,7 +120,7 @@ class Sampler:
         return self._random.choice((finish, finish, refine, refine, end))
 
     def _proposal(self) -> Example:
-        task, done = self._task("SEARCH"), self._random.choice((0, 0, 1, 1, 2))
+        task, done = self._written_or_drawn("SEARCH"), self._random.choice((0, 0, 1, 1, 2))
         steps = [_step(_turn("propose", formula=formula), "Scored") for formula in task.formulas[:done]]
         return Example(task, _turn("propose", formula=task.formulas[done]), steps, search=True)
 
@@ -153,6 +162,13 @@ class Sampler:
     def _language(self) -> Language:
         return "zh" if self._random.random() < CHINESE_SHARE else "en"
 
+    def _written_or_drawn(self, kind: str) -> Task:
+        if self._random.random() > WRITTEN_SHARE:
+            return self._task(kind)
+        while not (task := self._on_a_panel(next(self._written[kind]))):
+            pass
+        return task
+
     def _task(self, kind: str = "REQUEST") -> Task:
         while True:
             language = self._language()
@@ -167,7 +183,8 @@ class Sampler:
         random = self._random
         names = set(re.findall(r"\b[^\W\d]\w*", re.sub(r"'.*?'", "", phrase.formula)))
         needs = sorted(names - {*OPERATORS, *_BARS, "returns", "DOLLARS", "GROUPS"})
-        amount = ["amount"] if "amount" in needs or random.random() < 0.5 else []
+        spare_amount = "close * volume" not in phrase.formula and random.random() < 0.5
+        amount = ["amount"] if "amount" in needs or spare_amount else []
         others = random.sample(_BYSTANDERS, 2) if not needs and random.random() < 0.1 else []
         group = random.choice(_GROUP_COLUMNS)
         scope = Scope(tuple(dict.fromkeys([*_BARS, *amount, *needs, *others])), (group,))

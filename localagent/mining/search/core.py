@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from localagent.formula.tree import Call, Name, Node, walk
+from localagent.mining.search.theme import Theme
 from localagent.mining.search.trees import call, size, with_windows
 from localagent.mining.search.yardstick import Sketch, Sketcher, product
 
@@ -28,6 +29,8 @@ FAMILIES = {
     "run": ("streak", "bars_since"),
 }
 INPUTS = {"price", "activity"}
+AUXILIARY = {*INPUTS, "dispersion", "extreme", "lag", "column open", "column high", "column low"}
+"""What a variant may add, to weight, scale or time its seed. Anything else would bring in another idea."""
 FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}
 
 
@@ -39,21 +42,30 @@ class Core:
     largest: int
     sketches: tuple[Sketch, ...]
     """Of the proposal at several time scales, since choosing the scale is the search's job."""
+    theme: Theme | None = None
+    other_styles: tuple[Sketch, ...] = ()
+    """The controls that the proposal is not. A variant must be more like the proposal than like any of them."""
 
     @classmethod
-    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int) -> "Core":
+    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int, theme: Theme | None = None) -> "Core":
         def stretched(factor: float) -> Node:
             return with_windows(proposal, lambda window: 1 if window == 1 else min(window * factor, longest_window))
 
         scales = (proposal, stretched(1 / 4), stretched(3), call("ts_mean", proposal, min(20, longest_window)))
         largest = max(MAX_TERM_SIZE, size(proposal) + GROWTH)
-        return cls(ingredients(proposal), largest, tuple(sketcher.sketch(node) for node in scales))
+        sketches = tuple(sketcher.sketch(node) for node in scales)
+        others = (style for style in sketcher.controls if theme and _likeness(style, sketches) < MOSTLY_A_CONTROL)
+        return cls(ingredients(proposal), largest, sketches, theme, tuple(others))
 
     def written_into(self, node: Node) -> bool:
-        return size(node) <= self.largest and self.ingredients <= ingredients(node)
+        found = ingredients(node)
+        if self.theme and (found - self.ingredients - AUXILIARY or self.theme.lacking_in(node)):
+            return False
+        return size(node) <= self.largest and self.ingredients <= found
 
     def resembles(self, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
-        return _likeness(sketch, self.sketches) >= max(MIN_LIKENESS, MIN_SHARE_OF_CONTROL * _likeness(sketch, controls))
+        rivals = MIN_SHARE_OF_CONTROL * _likeness(sketch, controls), _likeness(sketch, self.other_styles)
+        return _likeness(sketch, self.sketches) >= max(MIN_LIKENESS, *rivals)
 
     def admits(self, node: Node, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
         """The looser test for a proposal, which may take another approach: the same inputs, and not just a control."""

@@ -54,6 +54,12 @@ DROPPABLE = {"rank", "sign", "abs", "log", "demean", "neutralize", "ts_rank", "t
 CONDITIONS = ("returns > 0", "returns < 0", "delta(volume, 1) > 0", "delta(volume, 1) < 0")
 NEVER_NEGATIVE = {"abs", "rank", "ts_rank", "ts_std", "ts_mad", "ts_std_if"}
 KEEPING_SIGN = {"+", "*", "/", "delay", "ts_sum", "ts_mean", "wma", "ts_max", "ts_min"}
+REPEATS = (
+    *((same, same) for same in ({"ts_max"}, {"ts_min"}, {"ts_mean", "wma"}, {"ts_rank", "ts_zscore"})),
+    ({"demean", "neutralize"}, {"demean", "neutralize"}),
+    ({"sign", "abs", "rank"}, {"<", ">", "<=", ">="}),
+)
+"""Pairs of an outer and an inner operator."""
 
 _BAR = ("open", "high", "low", "close", "vwap", "volume", "amount")
 _WINDOW, _NEW_WINDOW = Number(4998.0), Number(4999.0)
@@ -163,6 +169,15 @@ def has_idle_step(node: Node) -> bool:
     """Whether it takes the sign or the size of something that is never negative."""
     steps = (part for part in walk(node) if isinstance(part, Call) and part.operator in ("sign", "abs"))
     return any(_never_negative(step.arguments[0]) for step in steps)
+
+
+def has_repeated_step(node: Node) -> bool:
+    """Whether a step does again what the one inside it did, as a maximum of maxima or the sign of a condition does."""
+    for outer in walk(node):
+        match outer:
+            case Call(operator, (Call(inner, _), *_)) if any(operator in a and inner in b for a, b in REPEATS):
+                return True
+    return False
 
 
 def _never_negative(node: Node) -> bool:

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 Objective = Literal["residual_rank_ic", "rank_ic", "ic"]
 MAX_TRIALS = 100_000
 MAX_KNOWN = 30
+RULES = 2
+"""The edition of the rules for staying on the idea. A run records it, so that a search under the first replays."""
 
 
 class SearchOptions(BaseModel):

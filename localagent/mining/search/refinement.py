@@ -7,9 +7,10 @@ from localagent.formula.checker import FormulaError, Scope, check
 from localagent.formula.tree import Node
 from localagent.mining.catalogue import CATALOGUE
 from localagent.mining.search.core import Core
-from localagent.mining.search.edits import Editor, has_idle_step
+from localagent.mining.search.edits import Editor, has_idle_step, has_repeated_step
 from localagent.mining.search.ledger import Ledger, Refusal, Trial
 from localagent.mining.search.pool import Pool
+from localagent.mining.search.theme import Theme
 from localagent.panel.panel import Panel
 
 ROUND = 16
@@ -24,8 +25,10 @@ MIN_GROUP = 4
 
 
 class Refinement:
-    def __init__(self, ledger: Ledger, seed: int) -> None:
+    def __init__(self, ledger: Ledger, seed: int, theme: Theme | None = None) -> None:
+        """Without a `theme`, the first edition of the rules applies."""
         self._ledger = ledger
+        self._theme = theme
         self._random = Random(seed)
         self._scope = Scope.of(ledger.engine.panel)
         self._editor = Editor(self._random, _groups(ledger.engine.panel), longest_window=len(ledger.dates) // 6)
@@ -36,7 +39,7 @@ class Refinement:
 
     def plant(self, trial: Trial) -> None:
         self.seeds.append(trial)
-        self._cores[trial.node] = Core.of(trial.node, self._ledger.sketcher, self.longest_window)
+        self._cores[trial.node] = Core.of(trial.node, self._ledger.sketcher, self.longest_window, self._theme)
         self.pool.offer(trial)
 
     def run(self) -> None:
@@ -82,7 +85,9 @@ class Refinement:
         node = self._editor.edited(parent)
         while self._random.random() < 0.3:
             node = self._editor.edited(node)
-        return not has_idle_step(node) and self._try(node, self._cores[parent])
+        if has_idle_step(node) or (self._theme and has_repeated_step(node) and not has_repeated_step(parent)):
+            return False
+        return self._try(node, self._cores[parent])
 
     def _try(self, node: Node, core: Core) -> bool:
         try:

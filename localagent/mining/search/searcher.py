@@ -13,16 +13,18 @@ from localagent.mining.search.canonical import simplified, stripped
 from localagent.mining.search.core import Core
 from localagent.mining.search.ledger import Ledger, Refusal, Sparse, Trial
 from localagent.mining.search.refinement import Refinement
+from localagent.mining.search.theme import Theme
 from localagent.mining.search.trees import with_windows
 
 CATALOGUE_SEEDS = 4
 
 
 class Searcher:
-    def __init__(self, ledger: Ledger, idea: str, seed: int) -> None:
+    def __init__(self, ledger: Ledger, idea: str, seed: int, theme: Theme | None = None) -> None:
         self.ledger = ledger
-        self.refinement = Refinement(ledger, seed)
+        self.refinement = Refinement(ledger, seed, theme)
         self._idea = idea
+        self._theme = theme
         self._refined = False
 
     def propose(self, node: Node) -> str:
@@ -59,6 +61,8 @@ class Searcher:
         return f"Refined: the best of {self.ledger.spent} formulas scores {best.score:+.3f}."
 
     def _keep_to_the_idea(self, node: Node) -> None:
+        if self._theme and (lacking := self._theme.lacking_in(node)):
+            raise Refusal(f"it is about something else. The idea needs {' and '.join(lacking)}.")
         sketcher = self.ledger.sketcher
         if self._definition and not self._definition.admits(node, sketcher.sketch(node), sketcher.controls):
             raise Refusal("it is about something else. Propose a formula for the idea itself.")
@@ -97,4 +101,5 @@ class Searcher:
         if self._idea and not entries and not self.refinement.seeds:
             entries = lookup(self._idea, scope)
         formulas = (entry.formula_for(scope) for entry in entries[:CATALOGUE_SEEDS])
-        return [parse(formula, scope) for formula in formulas if formula]
+        nodes = [parse(formula, scope) for formula in formulas if formula]
+        return [node for node in nodes if not (self._theme and self._theme.lacking_in(node))]

@@ -10,10 +10,11 @@ from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
 from localagent.mining.search.holdout import Holdout
 from localagent.mining.search.ledger import Ledger, Progress
-from localagent.mining.search.options import MAX_KNOWN, SearchOptions
+from localagent.mining.search.options import MAX_KNOWN, RULES, SearchOptions
 from localagent.mining.search.outcome import RunnerUp, SearchOutcome
 from localagent.mining.search.searcher import Searcher
 from localagent.mining.search.split import Split
+from localagent.mining.search.theme import Theme
 from localagent.mining.search.yardstick import Yardstick
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Scorer
@@ -38,8 +39,10 @@ class Study:
         start: date | None = None,
         end: date | None = None,
         progress: Progress | None = None,
+        rules: int = RULES,
     ) -> None:
         self.idea = idea
+        self.theme = Theme.of(idea, Scope.of(panel)) if rules > 1 else None
         self.split = Split.of(panel, options.holdout_start, horizon, delay, start, end)
         searchable = self.split.searchable(panel)
         cache_bytes = min(CACHED_COLUMNS * 8 * searchable.frame.height, MAX_CACHE_BYTES)
@@ -47,7 +50,7 @@ class Study:
         self.scorer = Scorer(self.engine, horizon, delay)
         self._known = _parsed(options.known, Scope.of(panel))
         ledger = Ledger(Yardstick(self.scorer, options.objective, self._known), options.trials, progress)
-        self._searcher = Searcher(ledger, idea, seed)
+        self._searcher = Searcher(ledger, idea, seed, self.theme)
         self._panel, self._universe, self._objective = panel, universe, options.objective
         self._outcome: SearchOutcome | None = None
 
