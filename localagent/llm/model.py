@@ -24,6 +24,9 @@ class GgufModel:
         self.sha256 = sha256_of(path)
         self.prompt_version = self.llama.metadata.get("localagent.prompt_version")
         """Set on a specialist, which reads its own prompt."""
+        kinds = (llama_cpp.llama_model_is_recurrent, llama_cpp.llama_model_is_hybrid)
+        self.rewinds = not any(is_kind(self.llama.model) for is_kind in kinds)
+        """Whether it can take tokens back, as `weighing` needs."""
         self.template = ChatTemplate(self.llama)
         self._decoder = Decoder(self.llama, specialist=self.prompt_version is not None)
         processor = llama_cpp.llama_print_system_info().decode()

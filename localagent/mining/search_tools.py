@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from localagent.agent.tools import Mistake, Tool
+from localagent.agent.turn import Turn
 from localagent.mining.catalogue import named_in
 from localagent.mining.grammar import Formula
 from localagent.mining.search.study import Study
@@ -13,6 +14,7 @@ MAX_OPENING_TURNS = 8
 """A model that dithers this long must refine, so that it finishes within a run's default ten steps."""
 MAX_IDLE_TURNS = 2
 """So must one that has run out of proposals, and only repeats its last."""
+_NATS_A_REFUSAL = 8.0
 
 
 class SearchBench(Workbench):
@@ -21,6 +23,7 @@ class SearchBench(Workbench):
         self._study = study
         self._attempts = self._turns = self._last_attempt = 0
         self._refined = False
+        self.themed = study.theme is not None
 
     def tools(self) -> Sequence[Tool]:
         tools = (self.look, self.lookup, self.propose, self.refine, self.finish, self.decline)
@@ -41,6 +44,15 @@ class SearchBench(Workbench):
             elif not named_in(self._study.idea, self.scope):  # What the catalogue knows can always be searched.
                 names.add("decline")
         return [tool for tool in self.tools() if tool.name in names]
+
+    def cost(self, turn: Turn) -> float:
+        """How much likelier a draft that would be refused must be, in nats, to be preferred to one that would not."""
+        if turn.action == "propose":
+            try:
+                self._study.vet(self._parsed(turn.action_input["formula"]))
+            except Mistake:
+                return _NATS_A_REFUSAL
+        return 0.0
 
     def propose(self, formula: Formula) -> str:
         """Score a formula that expresses the idea."""

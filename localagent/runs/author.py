@@ -10,6 +10,7 @@ from localagent.formula.checker import Scope
 from localagent.llm.options import ModelOptions
 from localagent.llm.progress import Progress
 from localagent.mining.prompt import general_prompt
+from localagent.mining.search_tools import SearchBench
 from localagent.mining.specialist import PROMPT_VERSION, doubt_cost, specialist_prompt
 from localagent.mining.workbench import Workbench
 from localagent.runs.job import Job
@@ -20,14 +21,21 @@ class Author:
     model: Model
     sha256: str | None = None
     specialist: bool = False
-    weighing: Callable[[Callable[[Turn], float]], Model] | None = None
-    """Makes a model that weighs several drafts of a turn, each with its cost."""
+    weighing: Callable[..., Model] | None = None
+    """Makes a model that weighs several drafts of a turn, each with its cost. See `GgufModel.weighing`."""
 
-    def model_for(self, job: Job, bench: Workbench) -> Model:
-        if self.weighing is None or job.search is not None:  # A search scores its proposals anyway.
+    def model_for(self, job: Job, bench: Workbench, on_draft: Callable[[Turn, float], None] | None = None) -> Model:
+        if self.weighing is None:
             return self.model
-        scope = Scope.of(bench.engine.panel)
-        return self.weighing(lambda turn: doubt_cost(turn, job.request, scope) if job.hints else 0.0)
+        if isinstance(bench, SearchBench):
+            return self.weighing(bench.cost) if bench.themed and job.hints else self.model
+
+        def cost(turn: Turn) -> float:
+            return doubt_cost(turn, job.request, bench.scope) if job.hints else 0.0
+
+        if self.specialist:  # Only its surprise was measured to tell of wrong answers.
+            return self.weighing(cost, on_draft) if on_draft else self.weighing(cost)
+        return self.weighing(cost) if job.hints else self.model
 
     def prompt(self, job: Job, bench: Workbench) -> Prompt:
         if not self.specialist:
@@ -47,6 +55,4 @@ def load_author(options: ModelOptions, progress: Progress | None = None) -> Auth
             f"{options.path} was trained on prompt version {model.prompt_version}, and this localagent writes "
             f"version {PROMPT_VERSION}: run `localagent model pull default`"
         )
-    if model.prompt_version is None:
-        return Author(model, model.sha256)
-    return Author(model, model.sha256, specialist=True, weighing=model.weighing)
+    return Author(model, model.sha256, model.prompt_version is not None, model.weighing if model.rewinds else None)

@@ -12,6 +12,7 @@ from localagent.errors import InputError
 from localagent.formula.readback import Language
 from localagent.mining.doubts import doubts, missing_columns
 from localagent.mining.examples import is_chinese
+from localagent.mining.hesitation import Hesitation
 from localagent.mining.search.options import RULES
 from localagent.mining.search.study import Study
 from localagent.mining.search_tools import SearchBench
@@ -49,6 +50,7 @@ class Run:
     def __post_init__(self) -> None:
         self._steps: list[Step] = []
         self._doubts: tuple[str, ...] = ()
+        self._hesitation = Hesitation()
         self._started = time.perf_counter()
         model = self.job.model.model_copy(update={"path": self.job.model.path and self.job.model.path.absolute()})
         self._manifest = Manifest(
@@ -91,8 +93,10 @@ class Run:
         if study:
             outcome = study.conclude()
             notes = earlier_looks(self.folder, self._manifest, outcome)
-            return replace(result, search=outcome, warnings=(*notes, *result.warnings))
-        self._doubts = tuple(doubts(job.request, bench.factor, market.scope))
+            return replace(result, search=outcome, warnings=(*notes, *study.warnings, *result.warnings))
+        self._doubts = tuple(
+            doubts(job.request, bench.factor, market.scope) or self._hesitation.doubts(bench.factor, bench.scope)
+        )
         notes = [f"The factor may not be the one asked for: {doubt}" for doubt in self._doubts]
         return replace(result, warnings=(*notes, *result.warnings))
 
@@ -116,7 +120,7 @@ class Run:
 
     def _converse(self, bench: Workbench) -> None:
         job = self.job
-        model, prompt = self.author.model_for(job, bench), self.author.prompt(job, bench)
+        model, prompt = self.author.model_for(job, bench, self._hesitation.note), self.author.prompt(job, bench)
         for step in react(
             model, bench, prompt, seed=job.seed, temperature=job.model.temperature, max_steps=job.max_steps
         ):

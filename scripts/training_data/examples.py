@@ -20,8 +20,8 @@ from localagent.mining.units import is_sensible
 from scripts.training_data.grammar import Grammar
 from scripts.training_data.indicators import indicator
 from scripts.training_data.noise import misspelt, mistaken, roughened
-from scripts.training_data.slots import Language, Phrase, Slots
 from scripts.training_data.pairs import endlessly
+from scripts.training_data.slots import Language, Phrase, Slots
 
 CHINESE_SHARE = 0.33
 WRITTEN_SHARE = 0.65

@@ -27,6 +27,14 @@ class Searcher:
         self._theme = theme
         self._refined = False
 
+    def vet(self, node: Node) -> None:
+        try:
+            self._keep_to_the_idea(node := self.ledger.sound(node))
+        except Refusal as refusal:
+            raise Mistake(str(refusal)) from None
+        if any(seed.node == node for seed in self.refinement.seeds):
+            raise Mistake("it was proposed before.")
+
     def propose(self, node: Node) -> str:
         if self._refined or not self.ledger.left:
             raise Mistake(f"no trials are left. {'Finish' if self._refined else 'Refine'} now.")
@@ -59,6 +67,10 @@ class Searcher:
             raise Mistake("no variant could be scored. Propose a different formula, or decline.")
         self._refined = True
         return f"Refined: the best of {self.ledger.spent} formulas scores {best.score:+.3f}."
+
+    @property
+    def checks_the_idea(self) -> bool:
+        return bool(self._definition or (self._theme and self._theme.subjects))
 
     def _keep_to_the_idea(self, node: Node) -> None:
         if self._theme and (lacking := self._theme.lacking_in(node)):

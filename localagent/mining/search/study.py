@@ -58,6 +58,10 @@ class Study:
         """Score a formula and make it a starting point. Returns the observation, or raises Mistake."""
         return self._open_searcher().propose(node)
 
+    def vet(self, node: Node) -> None:
+        """Raises Mistake if the proposal is unsound, off the idea or already made. Nothing is scored."""
+        self._open_searcher().vet(node)
+
     def refine(self) -> str:
         """Spend the remaining trials around the proposals and the catalogue's entries for the idea."""
         return self._open_searcher().refine()
@@ -67,6 +71,14 @@ class Study:
         """Signed so that higher predicts higher returns."""
         best = self._searcher.ledger.best
         return best.signed if best else None
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.theme is None or self._searcher.checks_the_idea:
+            return []
+        return [
+            "Nothing in the idea's words could be checked against the formulas: read the factor to see that it fits"
+        ]
 
     def conclude(self) -> SearchOutcome:
         """Fix the factor and score the holdout. The study takes no proposals after this."""
