@@ -40,6 +40,17 @@ def test_a_cost_is_weighed_against_likelihood(nats, ending):
     assert likeliest(drafts(MISLEADING), lambda text: nats * (text[-1] != "y")) == ARGUMENTS + ending
 
 
+def test_a_hasty_search_takes_the_first_draft_that_costs_nothing():
+    assert likeliest(drafts(MISLEADING), free, hasty=True) == ARGUMENTS + "ax"
+    assert likeliest(drafts(MISLEADING), lambda text: 4.0 * (text[-1] == "x"), hasty=True) == ARGUMENTS + "bz"
+
+
+def test_each_draft_is_told_with_its_surprise():
+    told = {}
+    likeliest(drafts(MISLEADING), free, on_draft=lambda text, surprise: told.update({text[-2:]: np.exp(-surprise)}))
+    assert told == pytest.approx({"ax": 0.24, "bz": 0.4})
+
+
 def test_the_action_is_chosen_greedily():
     assert likeliest(drafts(MISLEADING, opening=""), free) == "ax"
 

@@ -1,13 +1,19 @@
+import re
+from functools import cache
+
 import pytest
 
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
+from localagent.mining import examples
 from localagent.mining.examples import EXAMPLES, nearest_examples
 from localagent.mining.prompt import general_prompt
 from localagent.mining.workbench import BuildBench
-from tests.mining.test_requests import HALVES, SCOPE
+from tests.mining.test_requests import SCOPE, SETS
+
+KEYWORDS = ("and", "or", "not")
 
 
 @pytest.fixture
@@ -15,12 +21,34 @@ def opening(small_market):
     return lambda request, hints=True: general_prompt(request, BuildBench(Engine(small_market), None), hints)([])
 
 
-def test_examples_are_written_as_the_grammar_spells_them():
-    assert [formula for formula in EXAMPLES.values() if to_text(parse(formula, SCOPE)) != formula] == []
+def test_every_example_is_a_formula():
+    for formula in EXAMPLES.values():
+        columns = {*SCOPE.numeric, *re.findall(r"\b[^\W\d]\w*\b(?!\()", formula)} - {"sector", "returns", *KEYWORDS}
+        assert parse(formula, Scope(tuple(columns), ("sector",)))
+
+
+def test_examples_are_shown_as_the_grammar_spells_them():
+    shown = [formula for _, formula in nearest_examples("close minus open, over the range", SCOPE, 200)]
+    assert [to_text(parse(formula, SCOPE)) for formula in shown] == shown
+
+
+def test_a_damaged_index_of_examples_is_made_again(monkeypatch, tmp_path):
+    def nearest():
+        monkeypatch.setattr(examples, "_index", cache(examples._index.__wrapped__))
+        return nearest_examples("skewness of returns", SCOPE, 2)
+
+    monkeypatch.setenv("LOCALAGENT_CACHE", str(tmp_path))
+    monkeypatch.setattr(examples, "EXAMPLES", dict(list(EXAMPLES.items())[::40]))
+    cold = nearest()
+    (index,) = tmp_path.rglob("*.json")
+    whole = index.read_bytes()
+    assert nearest() == cold
+    index.write_bytes(whole[:100])
+    assert (nearest(), index.read_bytes()) == (cold, whole)
 
 
 def test_no_example_is_a_benchmark_request():
-    requests = {line["request"].casefold() for lines in HALVES.values() for line in lines}
+    requests = {line["request"].casefold() for lines in SETS.values() for line in lines}
     assert sum(example.casefold() in requests for example in EXAMPLES) == 0
 
 

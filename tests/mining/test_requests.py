@@ -5,29 +5,38 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
+from localagent.panel.panel import Panel
 from localagent.panel.simulate import simulated_market
 
 FOLDER = Path(__file__).resolve().parents[2] / "data/requests"
-HALVES = {
+SETS = {
     name: [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
-    for name in ("tuning", "held_out")
+    for name in ("tuning", "held_out", "tuning_varied", "outside")
 }
 SCOPE = Scope(numeric=("open", "high", "low", "close", "volume"), text=("sector",))
-every_half = pytest.mark.parametrize("half", HALVES)
+every_set = pytest.mark.parametrize("name", SETS)
 
 
-def lines_failing(half, check):
-    return [number for number, line in enumerate(HALVES[half], 1) if not check(line)]
+def lines_failing(name, check):
+    return [number for number, line in enumerate(SETS[name], 1) if not check(line)]
 
 
-@every_half
-def test_every_accepted_formula_gives_a_varying_factor(half):
+@pytest.mark.parametrize("name", ["tuning_varied", "outside"])
+def test_every_accepted_formula_varies_on_real_prices(name, us_panel):
+    """These sets screen for events too rare for a small simulated market."""
+    engine = Engine(Panel(us_panel.frame.filter(pl.col("symbol") < "B")))
+    assert lines_failing(name, lambda line: engine.values(parse(line["formulas"][0], SCOPE)).n_unique() > 1) == []
+
+
+@pytest.mark.parametrize("name", ["tuning", "held_out"])
+def test_every_accepted_formula_gives_a_varying_factor(name):
     engine = Engine(simulated_market(stocks=30, days=320))
 
     def varies(formula):
@@ -36,25 +45,26 @@ def test_every_accepted_formula_gives_a_varying_factor(half):
         except InputError:
             return False
 
-    assert lines_failing(half, lambda line: line["formulas"] and all(map(varies, line["formulas"]))) == []
+    assert lines_failing(name, lambda line: line["formulas"] and all(map(varies, line["formulas"]))) == []
 
 
-@every_half
-def test_the_language_label_is_right(half):
+@every_set
+def test_the_language_label_is_right(name):
     def labelled(line):
         return line["language"] == ("zh" if re.search("[一-鿿]", line["request"]) else "en")
 
-    assert lines_failing(half, labelled) == []
+    assert lines_failing(name, labelled) == []
 
 
-@every_half
-def test_no_request_appears_twice(half):
-    seen = Counter(line["request"].casefold() for lines in HALVES.values() for line in lines)
-    assert lines_failing(half, lambda line: seen[line["request"].casefold()] == 1) == []
+@every_set
+def test_no_request_appears_twice(name):
+    seen = Counter(line["request"].casefold() for lines in SETS.values() for line in lines)
+    assert lines_failing(name, lambda line: seen[line["request"].casefold()] == 1) == []
 
 
 def test_the_halves_are_balanced_by_language_and_difficulty():
-    tuning, held_out = (Counter((line["language"], line["difficulty"]) for line in lines) for lines in HALVES.values())
+    halves = SETS["tuning"], SETS["held_out"]
+    tuning, held_out = (Counter((line["language"], line["difficulty"]) for line in lines) for lines in halves)
     strata = {(language, difficulty) for language in ("en", "zh") for difficulty in ("easy", "medium", "hard")}
     assert set(tuning) == set(held_out) == strata
     assert all(abs(tuning[stratum] - held_out[stratum]) <= 1 for stratum in strata)

@@ -77,13 +77,18 @@ def optimiser(torch, tmp_path):
     return optimiser
 
 
-def test_the_frozen_product_is_close_to_torchs(torch):
+@pytest.mark.parametrize(("name", "error"), [("AVX512", 0.015), ("AVX2", 0.025)])
+def test_the_frozen_product_is_close_to_torchs(torch, monkeypatch, name, error):
+    from scripts.training import frozen
     from scripts.training.frozen import Frozen, activation_type
 
+    if frozen.kernel() not in (frozen.AVX512, getattr(frozen, name)):
+        pytest.skip(f"this processor has no {name}")
+    monkeypatch.setattr(frozen, "kernel", lambda: getattr(frozen, name))
     torch.manual_seed(0)
     weight, x, y = torch.randn(192, 384), torch.randn(247, 384), 20 * torch.randn(247, 192)
     expected = x @ weight.T + y
-    assert (Frozen(weight)(x, y.to(activation_type())) - expected).norm() < 0.015 * expected.norm()
+    assert (Frozen(weight)(x, y.to(activation_type())) - expected).norm() < error * expected.norm()
 
 
 def test_sharing_a_beginning_changes_no_loss(optimiser):
@@ -117,3 +122,20 @@ def test_a_batch_is_learnt_and_a_run_resumes(optimiser, tmp_path):
     assert optimiser.network.learn(batch)[1] != batch.targets
     assert Run(tmp_path, optimiser, "1").resume()
     assert optimiser.network.learn(batch)[1] == batch.targets
+
+
+def test_a_run_can_start_from_a_finished_adapter(optimiser, tmp_path):
+    from scripts.training.run import Run, Tally
+
+    network, batch = optimiser.network, batch_of([1, 2, 3, 4, 5, 6], [1, 2, 7, 8, 9])
+    for _ in range(25):
+        network.learn(batch)
+        optimiser.step(0.02)
+    earlier, later = Run(tmp_path, optimiser, "1"), Run(tmp_path, optimiser, "1")
+    earlier.tally = Tally(steps=25, examples=50, progress=1)
+    earlier.save()
+    for tensor in optimiser.state().values():
+        tensor.zero_()
+    later.start_from(tmp_path / "adapter.safetensors")
+    assert network.learn(batch)[1] == batch.targets
+    assert later.tally == Tally(examples=50)

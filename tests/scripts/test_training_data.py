@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 from itertools import islice
 from random import Random
@@ -14,6 +15,7 @@ from scripts.training_data.__main__ import records
 from scripts.training_data.examples import Sampler
 from scripts.training_data.grammar import Grammar, read_rules
 from scripts.training_data.indicators import indicator
+from scripts.training_data.pairs import endlessly, with_other_windows
 
 RULES = read_rules()
 
@@ -42,10 +44,39 @@ def test_every_kind_of_turn_is_taught(examples):
     assert actions["apply"] > 0.8 * len(examples)
 
 
-def test_answers_agree_with_their_requests(examples):
-    tasks = [example.task for example in examples if example.turn.action == "apply"]
+@pytest.mark.parametrize(("written_share", "false_doubts"), [(0, 0.03), (1, 0.07)])
+def test_answers_agree_with_their_requests(monkeypatch, written_share, false_doubts):
+    monkeypatch.setattr("scripts.training_data.examples.WRITTEN_SHARE", written_share)
+    tasks = [example.task for example in islice(Sampler(seed=0), 1000) if example.turn.action == "apply"]
     doubted = [task for task in tasks if doubts(task.request, parse(task.formulas[0], task.scope), task.scope)]
-    assert len(doubted) < 0.03 * len(tasks), doubted
+    assert len(doubted) < false_doubts * len(tasks), doubted
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_written_pair_gets_other_windows_in_the_same_order(seed):
+    pair = "11日均线除以47日均线，减1", "ts_mean(close, 11) / ts_mean(close, 47) - 1"
+    request, formula = with_other_windows(*pair, Random(seed))
+    short, long, one = map(int, re.findall(r"\d+", request))
+    assert (request, formula) != pair and short < long and one == 1
+    assert formula == f"ts_mean(close, {short}) / ts_mean(close, {long}) - 1"
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("return from 20 days ago to 5 days ago", "delay(pct_change(close, 15), 5)"),
+        ("one-month (21 days) return", "pct_change(close, 21)"),
+        ("volume capped at 50", "min(volume, 50)"),
+        ("14-day average close above 14", "ts_mean(close, 14) > 14"),
+    ],
+)
+def test_numbers_that_are_not_free_windows_stay(pair):
+    assert with_other_windows(*pair, Random(0)) == pair
+
+
+def test_every_written_pair_comes_before_any_comes_again():
+    pairs = [(name, name) for name in ("open", "high", "low", "close")]
+    assert set(Counter(phrase.text for phrase in islice(endlessly(pairs, Random(0)), 8)).values()) == {2}
 
 
 def test_a_seed_gives_the_same_examples(examples):

@@ -61,14 +61,15 @@ def key(node: Node, *, ranked: bool) -> str:
         case Call("ts_var", arguments) if ranked:
             node = Call("ts_std", arguments)
         case Call("-", arguments):
-            return f"-{sorted(map(_spelling, arguments))}"
-    return _spelling(node)
+            return f"-{sorted(map(spelling, arguments))}"
+    return spelling(node)
 
 
-def _spelling(node: Node) -> str:
+def spelling(node: Node) -> str:
+    """Equal for formulas that differ only in the order of interchangeable arguments."""
     if not isinstance(node, Call):
         return repr(node)
-    operator, arguments = node.operator, [_spelling(argument) for argument in node.arguments]
+    operator, arguments = node.operator, [spelling(argument) for argument in node.arguments]
     if operator in MIRRORED:
         operator, arguments = MIRRORED[operator], arguments[::-1]
     elif operator in SYMMETRIC:

@@ -54,7 +54,7 @@ def _has_direction(node: Node, inputs: set[str]) -> bool:
             return name in inputs
         case Call("-" | "/", (Name("high"), Name("low"))):
             return False
-        case Call("/", (top, bottom)) if not isinstance(top, Number):
+        case Call("/", (top, _)) if not isinstance(top, Number):
             return _has_direction(top, inputs)
         case Call(operator, arguments) if operator not in _SPREADS | _SHAPES:
             return any(_has_direction(argument, inputs) for argument in arguments)

@@ -6,19 +6,22 @@ import polars as pl
 import pytest
 
 from localagent.agent.tools import Mistake
+from localagent.agent.turn import Turn
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.mining.library_tools import correlations
-from localagent.mining.search.core import ingredients
-from localagent.mining.search.edits import has_idle_step
+from localagent.mining.search.core import AUXILIARY, ingredients
+from localagent.mining.search.edits import has_idle_step, has_repeated_step
 from localagent.mining.search.holdout import Holdout
 from localagent.mining.search.ledger import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, period_means
 from localagent.mining.search.options import SearchOptions
 from localagent.mining.search.study import Study
+from localagent.mining.search.theme import Theme
 from localagent.mining.search.trees import size
+from localagent.mining.search_tools import SearchBench
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import PLANTED, simulated_market
 from localagent.scoring.scorer import Metrics, Scorer
@@ -227,7 +230,44 @@ def test_a_proposal_about_something_else_is_refused_if_the_idea_is_a_catalogue_n
     with pytest.raises(Mistake, match="about something else"):
         study.propose(node(stray))
     assert study.propose(node(another_approach)).startswith("Scored")
-    assert study_of(idea=f"{idea} and more").propose(node(stray)).startswith("Scored")
+
+
+def test_a_proposal_must_have_what_the_ideas_words_name():
+    study = study_of(idea="stocks whose volume dries up")
+    with pytest.raises(Mistake, match="The idea needs volume"):
+        study.propose(node("pct_change(close, 20)"))
+    assert study.propose(node("volume / ts_mean(volume, 20)")).startswith("Scored")
+    assert study.warnings == []
+
+
+def test_an_idea_that_names_nothing_checkable_earns_a_warning():
+    assert "read the factor" in study_of(idea="what the crowd forgets").warnings[0]
+
+
+def test_a_variant_brings_in_no_other_idea():
+    _, outcome = searched(proposal="pct_change(close, 10)", idea="short-term reversal", trials=80)
+    for expression in (outcome.expression, *(runner_up.expression for runner_up in outcome.runners_up)):
+        assert ingredients(node(expression)) <= {*AUXILIARY, *ingredients(node("pct_change(close, 10)"))}
+        assert Theme.of("short-term reversal", Scope.of(PANEL)).lacking_in(node(expression)) == []
+
+
+@pytest.mark.parametrize(
+    ("formula", "repeated"),
+    [("ts_max(ts_max(returns, 5), 20)", True), ("sign(close > open)", True), ("ts_max(ts_mean(returns, 5), 9)", False)],
+)
+def test_a_step_done_twice_is_recognised(formula, repeated):
+    assert has_repeated_step(node(formula)) == repeated
+
+
+def test_a_draft_that_would_be_refused_costs_more_and_no_trial():
+    def cost(formula):
+        return bench.cost(Turn(thought="", action="propose", action_input={"formula": formula}))
+
+    study = study_of(idea="price and volume pulling apart")
+    bench = SearchBench(study)
+    assert cost(DIVERGENCE) == 0 and study.best is None
+    study.propose(node(DIVERGENCE))
+    assert all(map(cost, [DIVERGENCE, "ts_std(returns, 20)", "close + volume", "ts_mean("]))
 
 
 def test_the_steps_come_in_order():
