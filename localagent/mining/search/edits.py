@@ -60,6 +60,7 @@ REPEATS = (
     ({"sign", "abs", "rank"}, {"<", ">", "<=", ">="}),
 )
 """Pairs of an outer and an inner operator."""
+CONSTANT_ON_EQUALS = {"-", "/", "<", ">", "<=", ">=", "==", "!=", "ts_corr", "ts_beta"}
 
 _BAR = ("open", "high", "low", "close", "vwap", "volume", "amount")
 _WINDOW, _NEW_WINDOW = Number(4998.0), Number(4999.0)
@@ -178,6 +179,12 @@ def has_repeated_step(node: Node) -> bool:
             case Call(operator, (Call(inner, _), *_)) if any(operator in a and inner in b for a, b in REPEATS):
                 return True
     return False
+
+
+def has_cancelling_step(node: Node) -> bool:
+    """Whether it sets something against itself, as `close / open` does once `close` is swapped for `open`."""
+    steps = (part for part in walk(node) if isinstance(part, Call) and part.operator in CONSTANT_ON_EQUALS)
+    return any(step.arguments[0] == step.arguments[1] for step in steps)
 
 
 def _never_negative(node: Node) -> bool:

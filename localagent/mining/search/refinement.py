@@ -7,7 +7,7 @@ from localagent.formula.checker import FormulaError, Scope, check
 from localagent.formula.tree import Node
 from localagent.mining.catalogue import CATALOGUE
 from localagent.mining.search.core import Core
-from localagent.mining.search.edits import Editor, has_idle_step, has_repeated_step
+from localagent.mining.search.edits import Editor, has_cancelling_step, has_idle_step, has_repeated_step
 from localagent.mining.search.ledger import Ledger, Refusal, Trial
 from localagent.mining.search.pool import Pool
 from localagent.mining.search.theme import Theme
@@ -85,7 +85,8 @@ class Refinement:
         node = self._editor.edited(parent)
         while self._random.random() < 0.3:
             node = self._editor.edited(node)
-        if has_idle_step(node) or (self._theme and has_repeated_step(node) and not has_repeated_step(parent)):
+        flaws = (has_repeated_step, has_cancelling_step) if self._theme else ()
+        if has_idle_step(node) or any(has_flaw(node) and not has_flaw(parent) for has_flaw in flaws):
             return False
         return self._try(node, self._cores[parent])
 

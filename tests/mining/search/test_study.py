@@ -14,13 +14,14 @@ from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.mining.library_tools import correlations
 from localagent.mining.search.core import AUXILIARY, ingredients
-from localagent.mining.search.edits import has_idle_step, has_repeated_step
+from localagent.mining.search.edits import has_cancelling_step, has_idle_step, has_repeated_step
 from localagent.mining.search.holdout import Holdout
 from localagent.mining.search.ledger import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, period_means
 from localagent.mining.search.options import SearchOptions
 from localagent.mining.search.study import Study
 from localagent.mining.search.theme import Theme
 from localagent.mining.search.trees import size
+from localagent.mining.search.yardstick import Yardstick
 from localagent.mining.search_tools import SearchBench
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import PLANTED, simulated_market
@@ -258,6 +259,24 @@ def test_a_variant_brings_in_no_other_idea():
 )
 def test_a_step_done_twice_is_recognised(formula, repeated):
     assert has_repeated_step(node(formula)) == repeated
+
+
+@pytest.mark.parametrize(
+    ("formula", "cancels"),
+    [("open / open - returns", True), ("ts_corr(high, high, 5)", True), ("returns * returns - close / open", False)],
+)
+def test_a_step_that_cancels_itself_is_recognised(formula, cancels):
+    assert has_cancelling_step(node(formula)) == cancels
+
+
+def test_no_variant_sets_a_term_against_itself(monkeypatch):
+    scored, daily = [], Yardstick.daily
+    monkeypatch.setattr(Yardstick, "daily", lambda self, formula: scored.append(formula) or daily(self, formula))
+    study = study_of(trials=150)
+    study.propose(node("ts_std(returns, 20) + high / close"))
+    study.refine()
+    assert len(scored) > 100
+    assert [to_text(formula) for formula in scored if has_cancelling_step(formula)] == []
 
 
 def test_a_draft_that_would_be_refused_costs_more_and_no_trial():
