@@ -12,21 +12,22 @@ from threading import Event, Thread
 import pytest
 
 WEIGHTS = b"GGUF" + bytes(range(256)) * 4000
-QWEN = "/Qwen/Qwen3-4B-GGUF/resolve/main/Qwen3-4B-Q4_K_M.gguf"
+COMMIT = "1" * 40
+QWEN = [f"/Qwen/Qwen3-4B-GGUF/resolve/{revision}/Qwen3-4B-Q4_K_M.gguf" for revision in ("main", COMMIT)]
 SAVED = Path("models/qwen.gguf")
 
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        self.send_response(self.server.status if self.path == QWEN else 404)
-        self.send_header("X-Repo-Commit", "1" * 40)
+        self.send_response(self.server.status if self.path in QWEN else 404)
+        self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", f'"{hashlib.sha256(WEIGHTS).hexdigest()}"')
-        self.send_header("Content-Length", str(len(WEIGHTS) if self.path == QWEN else 0))
+        self.send_header("Content-Length", str(len(WEIGHTS) if self.path in QWEN else 0))
         self.end_headers()
 
     def do_GET(self):
         self.do_HEAD()
-        if self.path == QWEN:
+        if self.path in QWEN:
             self.wfile.write(self.server.body)
             self.server.sent.set()
             self.server.may_close.wait(60)
@@ -70,9 +71,23 @@ def test_qwens_own_file_is_saved_and_listed(hub, cli):
     assert next(model for model in listing["known"] if model["name"] == "qwen")["installed"]
 
 
-def test_a_corrupt_cache_is_downloaded_again(hub):
+@pytest.mark.parametrize("linked", [True, False], ids=["with symlinks", "without symlinks"])
+def test_a_corrupt_cache_is_downloaded_again(hub, linked):
     pull(hub)
-    next(Path("hub").rglob("*.gguf")).resolve().write_bytes(bytes(len(WEIGHTS)))
+    cached = next(Path("hub").rglob("*.gguf"))
+    if not linked:
+        cached.unlink()
+    cached.resolve().write_bytes(bytes(len(WEIGHTS)))
+    assert (pull(hub)[0], SAVED.read_bytes()) == (0, WEIGHTS)
+
+
+def test_a_blob_that_xet_names_by_another_hash_is_accepted(hub):
+    pull(hub)
+    cached = next(Path("hub").rglob("*.gguf"))
+    blob = cached.resolve().rename(cached.resolve().with_name("ab" * 32))
+    cached.unlink()
+    cached.symlink_to(blob)
+    hub.body = b"must not be needed"
     assert (pull(hub)[0], SAVED.read_bytes()) == (0, WEIGHTS)
 
 
