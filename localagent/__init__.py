@@ -8,9 +8,9 @@ from localagent.errors import InputError
 if TYPE_CHECKING:
     from localagent.api import evaluate, load, mine, rank_ic
     from localagent.llm.options import ModelOptions
-    from localagent.mining.search.options import SearchOptions
     from localagent.panel.panel import Panel
     from localagent.runs.result import MineResult, Result
+    from localagent.search.options import SearchOptions
 
 __all__ = [
     "InputError",

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 import polars as pl
 
 from localagent.llm.options import ModelOptions
-from localagent.mining.search.options import SearchOptions
 from localagent.panel.load import load_panel
 from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel
@@ -23,6 +22,7 @@ from localagent.runs.record import new_folder
 from localagent.runs.result import MineResult, Result
 from localagent.scoring.analysis import AnalysisOptions
 from localagent.scoring.portfolios import Rebalance
+from localagent.search.options import SearchOptions
 
 if TYPE_CHECKING:
     import pandas as pd

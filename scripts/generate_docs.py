@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from localagent.catalogue.entries import CATALOGUE
 from localagent.files import write_text
 from localagent.formula.limits import MAX_DEPTH, MAX_LENGTH, MAX_WINDOW
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import usage_of
 from localagent.formula.registry import Axis
 from localagent.formula.template import STAND_INS
-from localagent.mining.catalogue import CATALOGUE
 
 # ruff: noqa: E501 (a row of a Markdown table is one line)
 PAGE = Path(__file__).resolve().parents[1] / "docs/formulas.md"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from localagent.agent.tools import turn_grammar
 from localagent.agent.turn import Turn
+from localagent.assistant.workbench import BuildBench
 from localagent.files import write_text
 from localagent.formula.engine import Engine
-from localagent.mining.workbench import BuildBench
 from localagent.panel.simulate import simulated_market
 
 FOLDER = Path(__file__).parents[1] / "grammars"

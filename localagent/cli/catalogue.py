@@ -17,7 +17,7 @@ def command(query: tuple[str, ...], as_json: bool) -> None:
     """
     from rich.table import Column, Table
 
-    from localagent.mining.catalogue import CATALOGUE, FULL_SCOPE, lookup
+    from localagent.catalogue.entries import CATALOGUE, FULL_SCOPE, lookup
 
     entries = lookup(" ".join(query), FULL_SCOPE, MOST_MATCHES) if query else list(CATALOGUE)
     if as_json:

@@ -25,10 +25,10 @@ def command(path: str, output: Path | None, reading: "ReadOptions", as_json: boo
 
     PATH is a CSV, TSV, Parquet or Excel file, or a folder or quoted glob of them.
     """
-    from localagent.panel.diagnostics import cautions, diagnose
     from localagent.panel.load import load_with_log
+    from localagent.panel.read.sources import files_of
     from localagent.panel.saved import check_target, save_panel
-    from localagent.panel.sources import files_of
+    from localagent.panel.settle.diagnostics import cautions, diagnose
 
     if output:
         check_target(output)

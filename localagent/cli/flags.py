@@ -88,9 +88,9 @@ def job_options(command: Command) -> Command:
 
 
 def _search(flags: dict[str, Any]) -> Any:
-    from localagent.mining.library import Library
-    from localagent.mining.search.options import SearchOptions
+    from localagent.library.store import Library
     from localagent.runs.job import checked
+    from localagent.search.options import SearchOptions
 
     fields = _taken(flags, "trials", "objective", "holdout_start", "beyond_library", "library")
     if not flags.pop("search"):

@@ -17,8 +17,8 @@ from localagent.cli.show import say
 from localagent.errors import InputError
 
 if TYPE_CHECKING:
-    from localagent.mining.library import Factor
-    from localagent.mining.search.options import Objective
+    from localagent.library.store import Factor
+    from localagent.search.options import Objective
 
 library_option = click.option(
     "--library",
@@ -58,7 +58,7 @@ def command() -> None:
 @json_option
 def add(source: str, name: str | None, library: Path, given: dict[str, Any], as_json: bool) -> None:
     """Keep the factor of a run's folder, or a formula. Flags a near-duplicate of either sign."""
-    from localagent.mining.library import Library
+    from localagent.library.store import Library
     from localagent.runs import keeping
 
     others = Library(library).factors()
@@ -91,7 +91,7 @@ def add(source: str, name: str | None, library: Path, given: dict[str, Any], as_
 @json_option
 def list_factors(library: Path, as_json: bool) -> None:
     """Show the kept factors, with their requests, scores and runs."""
-    from localagent.mining.library import Library
+    from localagent.library.store import Library
 
     factors, terminal = Library(library).factors(), console()
     if as_json:
@@ -118,7 +118,7 @@ def list_factors(library: Path, as_json: bool) -> None:
 @json_option
 def remove(factors: tuple[str, ...], library: Path, as_json: bool) -> None:
     """Remove FACTORS, given by number or name."""
-    from localagent.mining.library import Library
+    from localagent.library.store import Library
 
     removed = Library(library).remove(factors)
     if as_json:
@@ -137,7 +137,7 @@ def correlations(factors: tuple[str, ...], library: Path, given: dict[str, Any],
     """Show the mean daily rank correlations of FACTORS, or of all."""
     from rich.table import Column, Table
 
-    from localagent.mining import library_tools
+    from localagent.library import tools as library_tools
     from localagent.runs import keeping
 
     chosen = _two_or_more(library, factors)
@@ -207,7 +207,7 @@ def blend(
 
 
 def _two_or_more(library: Path, labels: tuple[str, ...]) -> list["Factor"]:
-    from localagent.mining.library import Library
+    from localagent.library.store import Library
 
     if len(factors := Library(library).factors(labels)) < 2:
         raise InputError(f"this needs two or more factors from {library}, not {len(factors)}")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @json_option
 def command(dialect: str, as_json: bool) -> None:
     """List the formula language."""
-    from localagent.formula.dialects.foreign import Foreign
+    from localagent.formula.notations.foreign import Foreign
     from localagent.formula.parser import DIALECTS
 
     notation = DIALECTS[dialect]

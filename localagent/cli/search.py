@@ -7,8 +7,8 @@ from localagent.cli.show import say
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from localagent.mining.search.outcome import SearchOutcome, Verdict
     from localagent.scoring.scorer import Metrics
+    from localagent.search.outcome import SearchOutcome, Verdict
 
 ROWS = {
     "Residual rank IC": ("residual_rank_ic", "+.4f"),

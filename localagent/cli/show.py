@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from localagent.agent.turn import Step
-    from localagent.mining.search.outcome import SearchOutcome
     from localagent.runs.result import Result
+    from localagent.search.outcome import SearchOutcome
 
 
 def say(terminal: "Console", label: str, text: object, style: str = "bold") -> None:

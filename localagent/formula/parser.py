@@ -1,10 +1,10 @@
 """From the text of a formula to a checked tree. The text is never executed."""
 
 from localagent.formula.checker import FormulaError, Scope, check
-from localagent.formula.dialects.native import Native
-from localagent.formula.dialects.qlib import Qlib
-from localagent.formula.dialects.worldquant import WorldQuant
 from localagent.formula.limits import MAX_LENGTH
+from localagent.formula.native import Native
+from localagent.formula.notations.qlib import Qlib
+from localagent.formula.notations.worldquant import WorldQuant
 from localagent.formula.reader import Reader
 from localagent.formula.tree import Node
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from localagent.formula.checker import FormulaError
-from localagent.formula.dialects.native import Native
 from localagent.formula.limits import MAX_DEPTH
+from localagent.formula.native import Native
 from localagent.formula.printer import Binding
 from localagent.formula.tokens import Token, tokens_of
 from localagent.formula.tree import Node, Number, Text

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from localagent.formula.checker import FormulaError, Scope
-from localagent.formula.dialects.native import Native
+from localagent.formula.native import Native
 from localagent.formula.reader import Reader
 from localagent.formula.tree import Node
 

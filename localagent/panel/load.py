@@ -7,17 +7,17 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.aliases import STANDARD
-from localagent.panel.bars import read_bars
-from localagent.panel.frames import any_frame_sheet
-from localagent.panel.joins import joined
+from localagent.panel.join.joins import joined
 from localagent.panel.log import PLACE, Log, listed
-from localagent.panel.names import chosen_columns, identifier
 from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel
-from localagent.panel.prices import adjusted, price_columns, with_amount, with_vwap
+from localagent.panel.read.bars import read_bars
+from localagent.panel.read.frames import any_frame_sheet
+from localagent.panel.read.names import chosen_columns, identifier
+from localagent.panel.read.sheet import Sheet
+from localagent.panel.read.sources import files_of, read_sheets
 from localagent.panel.saved import saved_panel
-from localagent.panel.sheet import Sheet
-from localagent.panel.sources import files_of, read_sheets
+from localagent.panel.settle.prices import adjusted, price_columns, with_amount, with_vwap
 
 if TYPE_CHECKING:
     import pandas as pd

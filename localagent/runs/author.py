@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from localagent.agent.loop import Model, Prompt
 from localagent.agent.turn import Message, Turn
+from localagent.assistant.prompt import general_prompt
+from localagent.assistant.search_tools import SearchBench
+from localagent.assistant.specialist import PROMPT_VERSION, doubt_cost, specialist_prompt
+from localagent.assistant.workbench import Workbench
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.llm.options import ModelOptions
 from localagent.llm.progress import Progress
-from localagent.mining.prompt import general_prompt
-from localagent.mining.search_tools import SearchBench
-from localagent.mining.specialist import PROMPT_VERSION, doubt_cost, specialist_prompt
-from localagent.mining.workbench import Workbench
 from localagent.runs.job import Job
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from localagent.formula.printer import to_text
 from localagent.formula.readback import Language, read_back
 from localagent.formula.tree import Node
+from localagent.report.page import write_report
 from localagent.runs.market import Market
 from localagent.runs.output import check_destination, write_output
-from localagent.runs.report.page import write_report
 from localagent.runs.result import Result
 from localagent.scoring.analysis import analyse
 from localagent.scoring.scorer import Scorer

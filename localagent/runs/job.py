@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
-from localagent.mining.search.options import SearchOptions
 from localagent.panel.options import ReadOptions
 from localagent.scoring.analysis import AnalysisOptions
+from localagent.search.options import SearchOptions
 
 MAX_REQUEST = 1000
 DEFAULT_DATA = Path("data.csv")

@@ -12,16 +12,16 @@ from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
-from localagent.mining.library import Factor
-from localagent.mining.library_tools import NEAR_DUPLICATE, correlations, fitted_blend
-from localagent.mining.search.holdout import Holdout
-from localagent.mining.search.options import Objective
-from localagent.mining.search.split import Split
-from localagent.mining.search.yardstick import Yardstick
+from localagent.library.store import Factor
+from localagent.library.tools import NEAR_DUPLICATE, correlations, fitted_blend
 from localagent.runs.job import Setup, checked, data_or_default
 from localagent.runs.market import Market
 from localagent.runs.record import load_run
 from localagent.scoring.scorer import Metrics, Scorer
+from localagent.search.holdout import Holdout
+from localagent.search.options import Objective
+from localagent.search.split import Split
+from localagent.search.yardstick import Yardstick
 
 
 @dataclass(frozen=True)

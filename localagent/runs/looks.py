@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from localagent.errors import InputError
-from localagent.mining.search.outcome import SearchOutcome
 from localagent.runs.record import MANIFEST, Manifest, load_run
+from localagent.search.outcome import SearchOutcome
 
 
 def earlier_looks(folder: Path, manifest: Manifest, outcome: SearchOutcome) -> list[str]:

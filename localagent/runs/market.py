@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from localagent.catalogue.entries import expand_entry
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
-from localagent.mining.catalogue import expand_entry
 from localagent.panel.load import load_panel
 from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from localagent.agent.loop import ModelFailure, react
 from localagent.agent.turn import Step
+from localagent.assistant.doubts import doubts, missing_columns
+from localagent.assistant.examples import is_chinese
+from localagent.assistant.hesitation import Hesitation
+from localagent.assistant.search_tools import SearchBench
+from localagent.assistant.workbench import BuildBench, Workbench, listed
 from localagent.errors import InputError
 from localagent.formula.readback import Language
-from localagent.mining.doubts import doubts, missing_columns
-from localagent.mining.examples import is_chinese
-from localagent.mining.hesitation import Hesitation
-from localagent.mining.search.options import RULES
-from localagent.mining.search.study import Study
-from localagent.mining.search_tools import SearchBench
-from localagent.mining.workbench import BuildBench, Workbench, listed
+from localagent.report.page import write_report
 from localagent.runs.author import Author
 from localagent.runs.evaluate import assess
 from localagent.runs.job import Job
@@ -24,8 +23,9 @@ from localagent.runs.looks import earlier_looks
 from localagent.runs.market import Market
 from localagent.runs.output import values_digest, write_output
 from localagent.runs.record import REPORT, Manifest, save_manifest, save_transcript
-from localagent.runs.report.page import write_report
 from localagent.runs.result import MineResult, Status
+from localagent.search.options import RULES
+from localagent.search.study import Study
 
 
 class Interrupted(KeyboardInterrupt):

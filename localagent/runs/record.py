@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field, ValidationError
 from localagent.agent.turn import Step
 from localagent.errors import InputError
 from localagent.files import write_text
-from localagent.mining.search.outcome import SearchOutcome
 from localagent.runs.job import Job
 from localagent.runs.result import Status
 from localagent.scoring.scorer import Metrics
+from localagent.search.outcome import SearchOutcome
 
 FORMAT_VERSION = 1
 MANIFEST, TRANSCRIPT, REPORT = "manifest.json", "transcript.jsonl", "report.html"

@@ -8,9 +8,9 @@ import polars as pl
 
 from localagent.agent.turn import Step
 from localagent.errors import InputError
-from localagent.mining.search.outcome import SearchOutcome
 from localagent.scoring.analysis import Analysis
 from localagent.scoring.scorer import Metrics
+from localagent.search.outcome import SearchOutcome
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,10 +3,10 @@ import pytest
 from localagent.agent.loop import RETRY_TEMPERATURE, react
 from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Message
+from localagent.assistant.workbench import BuildBench
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
 from localagent.formula.printer import to_text
-from localagent.mining.workbench import BuildBench
 from tests.scripted import FINISH, apply, turns
 
 

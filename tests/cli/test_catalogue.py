@@ -1,4 +1,4 @@
-from localagent.mining.catalogue import CATALOGUE
+from localagent.catalogue.entries import CATALOGUE
 
 
 def test_lists_every_entry(cli):

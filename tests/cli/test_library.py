@@ -5,13 +5,13 @@ import pytest
 
 from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Turn
-from localagent.mining.search.options import SearchOptions
 from localagent.panel.simulate import PLANTED, simulated_market
 from localagent.runs.author import Author
 from localagent.runs.job import Job, Setup
 from localagent.runs.market import Market
 from localagent.runs.mine import Run
 from localagent.runs.record import new_folder
+from localagent.search.options import SearchOptions
 
 BARS = simulated_market(seed=2, stocks=40, days=300, effects=2).frame
 CALENDAR = BARS["date"].unique().sort()

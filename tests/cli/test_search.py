@@ -4,8 +4,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from localagent.mining.search.refinement import Refinement
 from localagent.panel.simulate import PLANTED, simulated_market
+from localagent.search.refinement import Refinement
 
 BARS = simulated_market(seed=3, stocks=40, days=300, effects=2).frame
 CALENDAR = BARS["date"].unique().sort()

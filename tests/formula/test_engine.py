@@ -11,7 +11,7 @@ import pytest
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
-from localagent.formula.execution import Executor
+from localagent.formula.engine.execution import Executor
 from localagent.formula.parser import parse
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import simulated_market

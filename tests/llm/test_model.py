@@ -4,6 +4,8 @@ import pytest
 
 from localagent.agent.tools import turn_grammar
 from localagent.agent.turn import Message, Turn
+from localagent.assistant.specialist import specialist_prompt
+from localagent.assistant.workbench import BuildBench
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
@@ -11,8 +13,6 @@ from localagent.llm.context import Context
 from localagent.llm.decoding import FREE_TOKENS
 from localagent.llm.model import GgufModel
 from localagent.llm.options import ModelOptions
-from localagent.mining.specialist import specialist_prompt
-from localagent.mining.workbench import BuildBench
 
 ONE_THREAD = ModelOptions(threads=1)
 STANDING = Message("system", "You write short sentences about markets. " * 12, standing=True)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from localagent.errors import InputError
-from localagent.panel.dates import looks_like_date
+from localagent.panel.read.dates import looks_like_date
 
 
 def table(*days):

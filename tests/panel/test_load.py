@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from localagent.errors import InputError
-from localagent.panel import bars, sources
 from localagent.panel.load import load_panel
-from localagent.panel.names import identifier
 from localagent.panel.options import ReadOptions
+from localagent.panel.read import bars, sources
+from localagent.panel.read.names import identifier
 from localagent.panel.saved import save_panel
 from localagent.panel.simulate import simulated_market
 

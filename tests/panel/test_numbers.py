@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from localagent.errors import InputError
-from localagent.panel.numbers import parse_numbers
+from localagent.panel.read.numbers import parse_numbers
 
 SPELLINGS = {
     "$318.89": 318.89, " 1,234 ": 1234, "1,23,456.5": 123456.5, "51.34M": 51_340_000, "3.2亿": 3.2e8,

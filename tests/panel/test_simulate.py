@@ -6,8 +6,8 @@ import pytest
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
-from localagent.panel.diagnostics import diagnose
 from localagent.panel.load import load_panel
+from localagent.panel.settle.diagnostics import diagnose
 from localagent.panel.simulate import PLANTED, simulated_market
 from localagent.scoring.scorer import Scorer
 from scripts.make_sample_data import sample_csv

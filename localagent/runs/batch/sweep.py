@@ -14,12 +14,12 @@ from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.llm.download import default_model
 from localagent.llm.progress import Progress
-from localagent.mining.sameness import same_factor
 from localagent.runs.batch.requests import Request
 from localagent.runs.batch.task import Task
 from localagent.runs.batch.workers import Endings
 from localagent.runs.job import Job
 from localagent.runs.market import Market
+from localagent.scoring.sameness import same_factor
 
 SCORES = ("rank_ic", "rank_icir", "ic", "residual_rank_ic", "coverage")
 SCHEMA = pl.Schema(

@@ -1,0 +1,1 @@
+"""Each published figure, and its peers."""

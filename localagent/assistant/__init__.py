@@ -1,0 +1,1 @@
+"""The session: the agent's tools, checks, grammar and prompts."""

@@ -1,0 +1,1 @@
+"""Named factors and indicators, as formulas with parameters."""

@@ -1,0 +1,1 @@
+"""The factors that a user keeps."""

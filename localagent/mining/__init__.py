@@ -1,1 +1,0 @@
-"""The factor tools, prompts, catalogue, search and library."""

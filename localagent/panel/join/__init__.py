@@ -1,0 +1,1 @@
+"""Other tables' columns, as of the day each value became public."""

@@ -1,0 +1,162 @@
+"""Reading a table that is to be joined: what its dates mean, and whether it is about stocks or the market."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+from itertools import chain
+
+import polars as pl
+
+from localagent.errors import InputError
+from localagent.panel.aliases import (
+    ANNOUNCEMENT,
+    ATTRIBUTE_DATES,
+    DATES,
+    LAST_DAYS,
+    QUARTER_HEADERS,
+    REPORT_DATES,
+    YEAR_HEADERS,
+    key_of,
+    roles_of,
+)
+from localagent.panel.log import PLACE, Log, listed, quoted
+from localagent.panel.options import ReadOptions
+from localagent.panel.read.dates import parse_dates
+from localagent.panel.read.layouts import by_stock, dates_across, field_in_name, unstacked
+from localagent.panel.read.names import JOIN_ROLES, find_roles, holds_dates
+from localagent.panel.read.sheet import Sheet
+from localagent.panel.read.table import merged, parse_table, stacked
+from localagent.panel.symbols import distinct, match_symbols, parse_symbols
+
+
+def read_join_table(
+    sheets: list[Sheet], own_name: str, symbols: list[str], options: ReadOptions, log: Log
+) -> pl.DataFrame:
+    """The table, without a symbol column if it is one series for the whole market."""
+    parts: list[Sheet] = []
+    for sheet in chain.from_iterable(map(by_stock, sheets)):
+        fields, own_field = sheet.header.fields, field_in_name(sheet.stem) or own_name
+        stocks = match_symbols(fields, symbols)
+        found = find_roles(sheet, ("date",), options.columns) if stocks else {}
+        if "date" in found and (2 * len(stocks) >= len(fields) - 1 or 2 * len(stocks) > len(symbols) > 2):
+            headers = {index: field for index, field in enumerate(fields) if field and index != found["date"]}
+            parts += unstacked(sheet, found["date"], headers, own_field)
+        else:
+            parts.append(_with_quarters((not stocks and dates_across(sheet, own_field)) or sheet))
+    columns = {name: header for name, header in options.columns.items() if not header.isdecimal()}
+    tables, has_symbols = [], len(parts) > 1
+    for sheet in merged(parts):
+        found = _with_join_dates(find_roles(sheet, JOIN_ROLES, columns), sheet, log)
+        if "symbol" in found and "symbol" not in columns:
+            found["symbol"] = _matching_codes(sheet, found["symbol"], symbols)
+        if not found.keys() & {"symbol", *DATES}:
+            raise InputError(
+                f"{sheet.label} has neither symbols nor dates to join on among {listed(sheet.header.fields, 12)}; "
+                "name them with --column symbol=HEADER or --column date=HEADER"
+            )
+        has_symbols |= "symbol" in found and "close" not in found
+        table = parse_table(sheet, found, options, log)
+        if "announced" in found and "announced" not in columns:
+            table = _with_last_announcement(table, options.date_format, log)
+        elif "period" in found and "period" not in columns and not found.keys() & {"announced", "date"}:
+            header = key_of(sheet.header.fields[found["period"]])
+            if header in REPORT_DATES and not are_period_ends(table["period"]):
+                table = table.rename({"period": "announced"})
+        if "left" in found and key_of(sheet.header.fields[found["left"]]) in LAST_DAYS:
+            table = table.with_columns(pl.col("left") + timedelta(1))
+        tables.append(table)
+    table = stacked(tables)
+    if table.is_empty():
+        raise InputError(f"{sheets[0].label} has no rows")
+    if {"announced", "entered"} <= set(table.columns):
+        table = _spells_or_periods(table)
+    theirs = table["symbol"].unique()
+    is_market = not has_symbols and len(theirs) == 1 and not match_symbols(theirs, symbols)
+    return table.drop("symbol") if is_market and set(table.columns) & set(DATES) else table
+
+
+def are_period_ends(days: pl.Series) -> bool:
+    """Nearly all are a month's last day or, as fiscal quarters and monthly series often are, close to its turn."""
+    days = days.drop_nulls().unique()
+    at_turn = (days + timedelta(6)).dt.day() <= 9
+    months = (days + timedelta(6)).dt.month_start().n_unique()
+    return (days == days.dt.month_end()).sum() >= 0.9 * len(days) or (months > 2 and at_turn.sum() >= 0.9 * len(days))
+
+
+def _matching_codes(sheet: Sheet, first_choice: int, symbols: list[str]) -> int:
+    """Of several columns of codes, such as a database's own number and a ticker, the one that the bars use."""
+    others = [
+        index for index, field in enumerate(sheet.header.fields) if len(field) > 2 and "symbol" in roles_of(field)
+    ]
+    if not set(others) - {first_choice}:
+        return first_choice
+    codes = {index: distinct(parse_symbols(sheet.cells[str(index)])).drop_nulls() for index in (first_choice, *others)}
+    return max(codes, key=lambda index: len(set(match_symbols(codes[index], symbols).values())))
+
+
+def _with_quarters(sheet: Sheet) -> Sheet:
+    """Beside a year, a quarter such as 3 or Q3 becomes a period such as 2023q3."""
+    keys = [key_of(field) for field in sheet.header.fields]
+    year, quarter = (
+        next((at for at, key in enumerate(keys) if key in words), None) for words in (YEAR_HEADERS, QUARTER_HEADERS)
+    )
+    if year is None or quarter is None or any(roles_of(field).keys() & DATES for field in sheet.header.fields):
+        return sheet
+    number = pl.col(str(quarter)).cast(pl.String).str.extract(r"^\D*([1-4])(\.0)?\D*$")
+    written = pl.col(str(year)).cast(pl.String).str.strip_suffix(".0")
+    period = pl.concat_str(written, number, separator="q", ignore_nulls=True).alias(str(year))
+    return replace(sheet, cells=sheet.cells.with_columns(period))
+
+
+def _with_last_announcement(table: pl.DataFrame, date_format: str | None, log: Log) -> pl.DataFrame:
+    """With several announcement dates, such as the first and the actual one, a row is known from the last it has."""
+    for name in table.columns:
+        if name == "announced" or "announced" not in roles_of(name):
+            continue
+        other = parse_dates(table.select(PLACE, name), name, date_format, log)[name]
+        if other.null_count() == table[name].null_count():
+            table = table.with_columns(announced=pl.max_horizontal("announced", other)).drop(name)
+            log.mapping[:] = [(header, "announced" if old == name else old) for header, old in log.mapping]
+    return table
+
+
+def _spells_or_periods(table: pl.DataFrame) -> pl.DataFrame:
+    """A span announced once it is over is a reporting period. Any other is a spell, which cannot start unannounced."""
+    end = next((name for name in ("period", "left") if name in table.columns), None)
+    if end and 2 * (table["announced"] >= table[end]).sum() > len(table):
+        return table.with_columns(period=end).drop("entered", "left", strict=False)
+    return table.with_columns(entered=pl.max_horizontal("entered", pl.col("announced") + timedelta(1))).drop(
+        "announced"
+    )
+
+
+def _with_join_dates(found: dict[str, int], sheet: Sheet, log: Log) -> dict[str, int]:
+    """Some headers depend on their company: end_date closes a spell beside a start date, and a period otherwise."""
+    keys = [key_of(field) for field in sheet.header.fields]
+    spare = [
+        index
+        for index, key in enumerate(keys)
+        if (index not in found.values() or index == found.get("date"))
+        and key not in ATTRIBUTE_DATES
+        and holds_dates(
+            sheet.cells[str(index)],
+            numbers_too=bool(re.search("date|day|dt|time|日|期", key) or ANNOUNCEMENT.search(key)),
+        )
+    ]
+    for index in spare:
+        if "announced" not in found and (ANNOUNCEMENT.search(keys[index]) or keys[index] == "reportdate"):
+            found = {role: at for role, at in found.items() if at != index} | {"announced": index}
+    if not found.keys() & DATES and (years := [index for index, key in enumerate(keys) if key in YEAR_HEADERS]):
+        found["period"] = years[0]
+    if "entered" in found and "date" in found:
+        found = {role: index for role, index in found.items() if role not in ("entered", "left")}
+    elif "entered" in found and "left" not in found and "period" in found:
+        found["left"] = found.pop("period")
+    elif "left" in found and "entered" not in found:
+        found.setdefault("period", found.pop("left"))
+    if "date" in found and "period" not in found and keys[found["date"]] == "datadate":
+        found["period"] = found.pop("date")
+    if "announced" not in found and (unused := [index for index in spare if index not in found.values()]):
+        header = quoted(sheet.header.fields[unused[0]])
+        log.warn(f"If {header} in {sheet.label} is when values became known, pass --column announced={header}.")
+    return found

@@ -1,0 +1,194 @@
+"""Text files: decode, find the separator and the header, and let polars read the rest."""
+
+import codecs
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from localagent.errors import InputError
+from localagent.panel.aliases import GROUPS, KEYS, key_of, roles_of
+from localagent.panel.limits import MAX_ROWS, refuse_past
+from localagent.panel.log import PLACE, ROW_BITS, Log
+from localagent.panel.options import ReadOptions
+from localagent.panel.read.dates import looks_like_date
+from localagent.panel.read.header import HEAD_ROWS, Header, NoTable, Row, find_header
+from localagent.panel.read.sheet import Sheet, numbered, padded
+
+# A table is mostly digits, too little text to choose among every encoding there is, and too unlike
+# prose to be held to the detector's usual threshold. Its matches come best first, but bytes are not
+# valid UTF-8 by accident.
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+SAMPLE_BYTES = 1 << 18
+SEPARATORS = "\t;|,"
+USUAL_DECIMAL = {",": ".", ";": None, "\t": ".", "|": "."}
+
+_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?")
+
+
+def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log: Log) -> Sheet:
+    data = _as_utf8(raw, options.encoding, log)
+    if b"\n" not in data[:SAMPLE_BYTES]:
+        data = data.replace(b"\r", b"\n")
+    if len(data) > MAX_ROWS * 30:
+        refuse_past(MAX_ROWS, data.count(b"\n") - HEAD_ROWS, "rows")
+    lines = _head(data)
+    if "".join(lines).lstrip().startswith(("{", "[{", "[[", "<!", "<?", "<html", "<table")) or "\0" in "".join(lines):
+        raise NoTable("it is not a table; save it as CSV, Parquet or xlsx")
+    separator = _separator(lines)
+    if separator is None:  # Columns lined up with spaces.
+        separator, gap = "\t", rb" {2,}" if re.search(r"\S {2,}\S", "".join(lines[-2:])) else rb" "
+        data = re.sub(rb"(?<=\S)" + gap + rb"(?=\S)(?!\d\d:\d\d)", b"\t", data)
+    elif any(f'{separator} "' in line for line in lines):
+        data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    rows, ends = _rows(_head(data), separator)
+    header = find_header(rows, options.columns.values())
+    body = rows[header.start :]
+    skipped = ends[header.start - 1] if header.start else 0
+    named = len(header.fields)
+    header = padded(header, max([named, *map(len, body)]))
+
+    text = dict.fromkeys(map(str, range(len(header.fields))), pl.String)
+    typed = text | _plain_types(header, body, options)
+    cells = _read_body(data, separator, skipped, [typed, text] if typed != text else [text])
+    sheet = Sheet(
+        label,
+        stem,
+        header,
+        numbered(cells, len(text), log.places(label, skipped + 1, len(cells))),
+        USUAL_DECIMAL[separator],
+    )
+    _check_widths(sheet, data, separator, skipped, named, log)
+    return sheet
+
+
+def _as_utf8(raw: bytes, encoding: str | None, log: Log) -> bytes:
+    if encoding is None:
+        cut = raw.find(b"\n", SAMPLE_BYTES)
+        matches = from_bytes(raw[: cut + cut % 2] if cut > 0 else raw, cp_isolation=ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
+            raise NoTable("it is not text in a known encoding; pass --encoding, or save it as CSV, Parquet or xlsx")
+        encoding = match.encoding
+        if encoding != "utf_8":
+            log.note(f"Text was read as {encoding}; if it looks garbled, pass --encoding.")
+    try:
+        data = raw if codecs.lookup(encoding).name == "utf-8" else raw.decode(encoding).encode()
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"it cannot be read as {encoding}; pass another --encoding") from error
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _head(data: bytes) -> list[str]:
+    try:
+        return [line.decode() for line in islice(io.BytesIO(data), HEAD_ROWS)]
+    except UnicodeError as error:
+        raise InputError("it cannot be read as UTF-8; pass another --encoding") from error
+
+
+def _cells(line: str, separator: str) -> Row:
+    try:
+        return next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def _separator(lines: list[str]) -> str | None:
+    """The one that splits most lines of data alike, sets their dates apart, and splits a header above them too."""
+    data = [line for line in lines if re.search(r"\d\d", line)] or [line for line in lines if line.strip()]
+    scores = {}
+    for separator in SEPARATORS:
+        widths = [len(_cells(line, separator)) for line in data[-30:] if separator in line]
+        splits_header = any(sum(bool(roles_of(cell)) for cell in line.split(separator)[:12]) > 2 for line in lines[:30])
+        if widths and (splits_header or 2 * len(widths) >= len(data[-30:])):
+            width = Counter(widths).most_common(1)[0][0]
+            split = (_cells(line, separator) for line in lines)
+            top = next((cells for cells in split if len(cells) >= max(2, width - 1)), [])
+            has_dates = any(looks_like_date(cell) for line in data[-5:] for cell in _cells(line, separator)[:12])
+            scores[separator] = (has_dates, not any(map(looks_like_date, top[:12])))
+    if scores:
+        return max(scores, key=scores.__getitem__)
+    return None if data and all(len(line.split()) > 1 for line in data[-3:]) else ","
+
+
+def _rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows, and the number of the line on which each ends: a quoted header can span several."""
+    rows: list[Row] = []
+    ends: list[int] = []
+    while (at := ends[-1] if ends else 0) < len(lines):
+        closed = (end for end in range(at + 1, at + 30) if "".join(lines[at:end]).count('"') % 2 == 0)
+        end = min(next(closed, at + 1), len(lines)) if re.search(f'(^|[{separator}])"', lines[at]) else at + 1
+        line = " ".join(part.rstrip("\r\n") for part in lines[at:end])
+        # Some programs separate the header with tabs and the data with commas.
+        rows.append(_cells(line, separator if separator in line else "\t"))
+        ends.append(end)
+    return rows, ends
+
+
+def _plain_types(header: Header, body: list[Row], options: ReadOptions) -> dict[str, type[pl.DataType]]:
+    """In a long file, the columns that polars can read as numbers or dates at once, which makes loading fast."""
+    if len(body) < HEAD_ROWS // 2 or options.decimal == "," or options.date_format:
+        return {}
+    keys = {key_of(name) for role, name in options.columns.items() if role in KEYS}
+    types: dict[str, type[pl.DataType]] = {}
+    proves_point = False
+    for index, field in enumerate(header.fields):
+        cells = [row[index] for row in body if index < len(row)]
+        is_label = (
+            not field or roles_of(field).keys() & KEYS or key_of(field) in keys | GROUPS or str(index + 1) in keys
+        )
+        if cells and all(map(_PLAIN_DATE.fullmatch, cells)):
+            types[str(index)] = pl.Date
+        elif not is_label and any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)):
+            types[str(index)] = pl.Float64
+            proves_point |= any(re.search(r"\.(\d{1,2}|\d{4,})$", cell) for cell in cells)
+    return types if proves_point else {}
+
+
+def _read_body(
+    data: bytes, separator: str, skipped: int, schemas: Sequence[Mapping[str, type[pl.DataType]]]
+) -> pl.DataFrame:
+    """Read with the first schema that fits; the last one is all text."""
+    for schema in schemas:
+        try:
+            return pl.read_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                skip_lines=skipped,
+                schema=schema,
+                missing_columns="insert",
+                raise_if_empty=False,
+            )
+        except pl.exceptions.PolarsError as error:
+            cause = str(error)
+    if "utf-8" in cause.lower() or "utf8" in cause.lower():
+        raise InputError("it cannot be read as UTF-8; pass another --encoding")
+    for number, line in islice(enumerate(io.BytesIO(data), 1), skipped, None):
+        if line.count(b'"') % 2:
+            raise InputError(f"row {number} has a quotation mark that is never closed")
+        if line.count(separator.encode()) >= len(schema) < len(_cells(line.decode(errors="replace"), separator)):
+            raise InputError(f"row {number} has more cells than the header")
+    raise InputError(f"it cannot be read as a table: {cause.splitlines()[0]}")
+
+
+def _check_widths(sheet: Sheet, data: bytes, separator: str, skipped: int, named: int, log: Log) -> None:
+    """A cell too many or too few shifts the rest of its row into the wrong columns."""
+    cells, width = sheet.cells, len(sheet.header.fields)
+    for index in range(named, width):
+        beyond = cells.filter(pl.col(str(index)).str.strip_chars() != "")
+        if not beyond.is_empty() and sheet.header.symbols is None:
+            raise InputError(f"row {beyond[PLACE][0] % (1 << ROW_BITS)} has more cells than the header")
+    last = str(max((index for index, field in enumerate(sheet.header.fields) if field), default=0))
+    if named > 2 and cells[last].has_nulls():
+        lines = pl.read_lines(data).to_series().slice(skipped)
+        if len(lines) == len(cells):
+            short = lines.str.count_matches(separator, literal=True).is_between(max(1, int(last) // 2), int(last) - 1)
+            log.warn_about(cells.filter(short), "The last columns are empty in {} with fewer cells than the header")

@@ -1,0 +1,1 @@
+"""The one stage that settles prices, volumes and the calendar."""

@@ -1,0 +1,1 @@
+"""One typed reading of a request's words."""

@@ -1,0 +1,92 @@
+"""The part of a proposal that its variants must keep to count as the same idea."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from localagent.formula.tree import Call, Name, Node, walk
+from localagent.search.theme import Theme
+from localagent.search.trees import call, size, with_windows
+from localagent.search.yardstick import Sketch, Sketcher, product
+
+MIN_LIKENESS = 0.3
+MIN_SHARE_OF_CONTROL = 0.65
+"""Plain `amount` is a little like abnormal volume, but it is far more like the liquidity style."""
+MOSTLY_A_CONTROL = 0.5
+MAX_TERM_SIZE = 11
+GROWTH = 4
+"""How much a proposal may grow if it is already near MAX_TERM_SIZE or past it."""
+
+FAMILIES = {
+    "price": ("close", "vwap", "returns"),
+    "activity": ("volume", "amount"),
+    "co-movement": ("ts_corr", "ts_cov", "ts_beta"),
+    "dispersion": ("ts_std", "ts_var", "ts_mad", "ts_std_if"),
+    "extreme": ("ts_max", "ts_min", "ts_quantile", "ts_argmax", "ts_argmin"),
+    "asymmetry": ("ts_skew",),
+    "tails": ("ts_kurt",),
+    "fit": ("ts_rsquare", "ts_resid"),
+    "lag": ("delay",),
+    "run": ("streak", "bars_since"),
+}
+INPUTS = {"price", "activity"}
+AUXILIARY = {*INPUTS, "dispersion", "extreme", "lag", "column open", "column high", "column low"}
+"""What a variant may add, to weight, scale or time its seed. Anything else would bring in another idea."""
+FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """A variant must be written with the same ingredients, and order stocks somewhat as the proposal does."""
+
+    ingredients: frozenset[str]
+    largest: int
+    sketches: tuple[Sketch, ...]
+    """Of the proposal at several time scales, since choosing the scale is the search's job."""
+    theme: Theme | None = None
+    other_styles: tuple[Sketch, ...] = ()
+    """The controls that the proposal is not. A variant must be more like the proposal than like any of them."""
+
+    @classmethod
+    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int, theme: Theme | None = None) -> "Core":
+        def stretched(factor: float) -> Node:
+            return with_windows(proposal, lambda window: 1 if window == 1 else min(window * factor, longest_window))
+
+        scales = (proposal, stretched(1 / 4), stretched(3), call("ts_mean", proposal, min(20, longest_window)))
+        largest = max(MAX_TERM_SIZE, size(proposal) + GROWTH)
+        sketches = tuple(sketcher.sketch(node) for node in scales)
+        others = (style for style in sketcher.controls if theme and _likeness(style, sketches) < MOSTLY_A_CONTROL)
+        return cls(ingredients(proposal), largest, sketches, theme, tuple(others))
+
+    def written_into(self, node: Node) -> bool:
+        found = ingredients(node)
+        if self.theme and (found - self.ingredients - AUXILIARY or self.theme.lacking_in(node)):
+            return False
+        return size(node) <= self.largest and self.ingredients <= found
+
+    def resembles(self, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
+        rivals = MIN_SHARE_OF_CONTROL * _likeness(sketch, controls), _likeness(sketch, self.other_styles)
+        return _likeness(sketch, self.sketches) >= max(MIN_LIKENESS, *rivals)
+
+    def admits(self, node: Node, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
+        """The looser test for a proposal, which may take another approach: the same inputs, and not just a control."""
+        to_controls = _likeness(sketch, controls)
+        return self.ingredients & INPUTS <= ingredients(node) and (
+            to_controls < MOSTLY_A_CONTROL or _likeness(sketch, self.sketches) >= MIN_SHARE_OF_CONTROL * to_controls
+        )
+
+
+def _likeness(sketch: Sketch, others: Sequence[Sketch]) -> float:
+    return max((abs(product(sketch, other)) for other in others), default=0)
+
+
+def ingredients(node: Node) -> frozenset[str]:
+    """What a formula reads, and the kinds of statistic it takes. Averaging and scaling are not part of an idea."""
+    found: set[str] = set()
+    for part in walk(node):
+        if isinstance(part, Name):
+            found.add(FAMILY_OF.get(part.name, f"column {part.name}"))
+            if part.name in ("open", "high", "low"):
+                found.add("price")
+        elif isinstance(part, Call) and part.operator in FAMILY_OF:
+            found.add(FAMILY_OF[part.operator])
+    return frozenset(found)

@@ -1,0 +1,117 @@
+"""The searching half of a study. It is given the search period's rows and can reach no others."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from localagent.agent.tools import Mistake
+from localagent.catalogue.entries import lookup, named_in, words_of
+from localagent.formula.checker import Scope
+from localagent.formula.parser import parse
+from localagent.formula.printer import to_text
+from localagent.formula.tree import Node
+from localagent.search.canonical import simplified, stripped
+from localagent.search.core import Core
+from localagent.search.ledger import Ledger, Refusal, Sparse, Trial
+from localagent.search.refinement import Refinement
+from localagent.search.theme import Theme
+from localagent.search.trees import with_windows
+
+CATALOGUE_SEEDS = 4
+
+
+class Searcher:
+    def __init__(self, ledger: Ledger, idea: str, seed: int, theme: Theme | None = None) -> None:
+        self.ledger = ledger
+        self.refinement = Refinement(ledger, seed, theme)
+        self._idea = idea
+        self._theme = theme
+        self._refined = False
+
+    def vet(self, node: Node) -> None:
+        try:
+            self._keep_to_the_idea(node := self.ledger.sound(node))
+        except Refusal as refusal:
+            raise Mistake(str(refusal)) from None
+        if any(seed.node == node for seed in self.refinement.seeds):
+            raise Mistake("it was proposed before.")
+
+    def propose(self, node: Node) -> str:
+        if self._refined or not self.ledger.left:
+            raise Mistake(f"no trials are left. {'Finish' if self._refined else 'Refine'} now.")
+        try:
+            self._keep_to_the_idea(self.ledger.sound(node))
+            trial = self._plant(node)
+        except Refusal as refusal:
+            raise Mistake(str(refusal)) from None
+        changed = trial.node != stripped(simplified(node), ranked=self.ledger.yardstick.objective != "ic")
+        start = f"Scored {to_text(trial.node)}, its repaired form:" if changed else "Scored"
+        if trial.score is None:
+            return f"{start} nothing: it repeats a control or seldom varies. Refining will try variants."
+        steady = f"{(trial.periods > 0).sum()} of {len(trial.periods)} periods agree"
+        return (
+            f"{start} {trial.sign * trial.score:+.3f}; {steady}{'' if trial.eligible else '; too like a known factor'}."
+        )
+
+    def refine(self) -> str:
+        if self._refined:
+            raise Mistake("you already refined. Finish now.")
+        for node in self._near_the_idea():
+            if self.ledger.left:
+                with suppress(Refusal):
+                    self._plant(node)
+        if not self.refinement.seeds:
+            raise Mistake("there is nothing to refine. Propose a formula first.")
+        self.refinement.run()
+        best = self.ledger.best
+        if best is None:
+            raise Mistake("no variant could be scored. Propose a different formula, or decline.")
+        self._refined = True
+        return f"Refined: the best of {self.ledger.spent} formulas scores {best.score:+.3f}."
+
+    @property
+    def checks_the_idea(self) -> bool:
+        return bool(self._definition or (self._theme and self._theme.subjects))
+
+    def _keep_to_the_idea(self, node: Node) -> None:
+        if self._theme and (lacking := self._theme.lacking_in(node)):
+            raise Refusal(f"it is about something else. The idea needs {' and '.join(lacking)}.")
+        sketcher = self.ledger.sketcher
+        if self._definition and not self._definition.admits(node, sketcher.sketch(node), sketcher.controls):
+            raise Refusal("it is about something else. Propose a formula for the idea itself.")
+
+    @cached_property
+    def _definition(self) -> Core | None:
+        """Only an idea that is just a catalogue name has one: "volatility of volume" is not about volatility."""
+        scope = Scope.of(self.ledger.engine.panel)
+        for entry in named_in(self._idea, scope):
+            if words_of(self._idea) in map(words_of, entry.names):
+                with suppress(Refusal):
+                    node = self.ledger.sound(entry.tree(scope, {}))
+                    return Core.of(node, self.ledger.sketcher, self.refinement.longest_window)
+        return None
+
+    def _plant(self, node: Node) -> Trial:
+        """A formula whose windows leave too many bars empty is tried with half of them, and so on."""
+        node = self.ledger.sound(node)
+        try:
+            trial = self.ledger.score(node)
+        except Sparse as sparse:
+            shorter = with_windows(node, lambda window: window // 2 if window > 20 else window)
+            if shorter == node:
+                raise
+            try:
+                return self._plant(shorter)
+            except Refusal:
+                raise sparse from None
+        self.refinement.plant(trial)
+        return trial
+
+    def _near_the_idea(self) -> list[Node]:
+        """Entries that the idea names. Those that merely resemble it serve only if there is nothing else."""
+        scope = Scope.of(self.ledger.engine.panel)
+        entries = named_in(self._idea, scope)
+        if self._idea and not entries and not self.refinement.seeds:
+            entries = lookup(self._idea, scope)
+        formulas = (entry.formula_for(scope) for entry in entries[:CATALOGUE_SEEDS])
+        nodes = [parse(formula, scope) for formula in formulas if formula]
+        return [node for node in nodes if not (self._theme and self._theme.lacking_in(node))]

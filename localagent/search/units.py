@@ -1,0 +1,204 @@
+"""Units of formulas: what may be added to what, and what must cancel.
+
+Adjusting for a split rescales a stock's whole past, so the level of an adjusted price or volume tells of splits to
+come. A formula is sound if its values stay the same when each stock's prices, or its volumes, are multiplied by any
+constant. Amounts and other columns may keep their level, but an amount never meets an adjusted price.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from localagent.formula.operators import OPERATORS
+from localagent.formula.printer import to_text
+from localagent.formula.registry import Axis, Kind
+from localagent.formula.tree import Call, Name, Node, Number
+from localagent.panel.panel import Panel
+from localagent.search.trees import call, kinds_of
+
+PRICE, VOLUME, AMOUNT = "close", "volume", "amount"
+ADJUSTED_NAME = re.compile(r"adj|vwap|复权|(^|_)(open|high|low|close|volume)($|_)", re.IGNORECASE)
+
+COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
+CHOICES = {"max", "min", "clip", "fill_null"}
+TRUTHS = {"sign", "not", "and", "or", "streak", "bars_since"}
+LOCATIONS = {"delay", "ts_mean", "ts_median", "ts_min", "ts_max", "ts_quantile", "wma", "ema", "rma", "ts_mean_if"}
+SPREADS = {"delta", "ts_std", "ts_mad", "ts_slope", "ts_resid", "ts_std_if"}
+SHAPES = {"ts_zscore", "ts_skew", "ts_kurt", "ts_rank", "ts_argmax", "ts_argmin", "ts_rsquare", "ts_corr"}
+CROSS_SCORES = {"rank", "zscore", "scale", "group_rank"}
+
+
+class UnitError(ValueError):
+    """The message says what to change."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A product of powers of columns or, if `logged`, the logarithm of one."""
+
+    powers: tuple[tuple[str, float], ...] = ()
+    logged: bool = False
+
+    def times(self, other: "Unit", exponent: float = 1) -> "Unit":
+        powers = dict(self.powers)
+        for base, power in other.powers:
+            powers[base] = round(powers.get(base, 0) + power * exponent, 9)
+        left = tuple(sorted((base, power) for base, power in powers.items() if power))
+        return Unit(left, bool(left) and (self.logged or other.logged))
+
+    @property
+    def linear(self) -> "Unit":
+        """The unit of a difference between two such values."""
+        return PURE if self.logged else self
+
+
+PURE = Unit()
+Measured = tuple[Node, Unit]
+
+
+@dataclass(frozen=True)
+class Units:
+    bases: Mapping[str, str]
+    """For each numeric column, the column whose unit it has."""
+    adjusted: frozenset[str]
+    """The bases whose level must cancel."""
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Units":
+        """A column that stays near the close is a price. A `vwap` that does not was adjusted differently."""
+        bases = {name: PRICE if _is_price(panel, name) else name for name in panel.numeric_columns}
+        return cls(bases, frozenset(base for base in bases.values() if ADJUSTED_NAME.search(base)))
+
+    def repaired(self, node: Node) -> Node:
+        """The formula itself if it is sound, else its obvious normalisation. Raises UnitError if there is none."""
+        return self._level_free(self._measure(node))[0]
+
+    def _leaks(self, unit: Unit) -> bool:
+        return any(base in self.adjusted for base, _ in unit.powers)
+
+    def _level_free(self, measured: Measured) -> Measured:
+        return self._pure(measured) if self._leaks(measured[1]) else measured
+
+    def _pure(self, measured: Measured) -> Measured:
+        """Divide a price by the close, and anything else by its own recent average."""
+        node, unit = measured
+        if unit.logged:
+            return call("-", node, call("ts_mean", node, 20)), PURE
+        bare = isinstance(node, Name)
+        for base, power in unit.powers:
+            usual: Node = Name(base) if base == PRICE and not bare else call("ts_mean", Name(base), 20 if bare else 60)
+            node = call("/" if power > 0 else "*", node, usual if abs(power) == 1 else call("**", usual, abs(power)))
+        return node, PURE
+
+    def _unlogged(self, measured: Measured) -> Measured:
+        if not measured[1].logged:
+            return measured
+        return self._pure(measured) if self._leaks(measured[1]) else (measured[0], PURE)
+
+    def _measure(self, node: Node) -> Measured:
+        if isinstance(node, Name) and node.name in self.bases:
+            return node, Unit(((self.bases[node.name], 1),))
+        if not isinstance(node, Call):
+            return node, PURE
+        parts = [self._measure(argument) for argument in node.arguments]
+        operator = node.operator
+        if operator in ("+", "-"):
+            return self._sum(operator, *parts)
+        if operator in ("*", "/"):
+            return self._product(operator, *parts)
+        parts, unit = self._applied(node, parts)
+        self._keep_amount_from_prices(node, unit)
+        return Call(operator, tuple(part for part, _ in parts)), unit
+
+    def _applied(self, node: Call, parts: list[Measured]) -> tuple[list[Measured], Unit]:
+        """The arguments, repaired where the operator needs it, and the unit of the result."""
+        operator = node.operator
+        if OPERATORS[operator].axis is Axis.CROSS:
+            parts = [self._level_free(part) for part in parts]
+            return parts, PURE if operator in CROSS_SCORES else parts[0][1]
+        if operator in ("ts_mean_if", "ts_std_if"):
+            parts[1] = self._unlogged(parts[1])
+        if operator == "neg" and parts[0][1].logged:
+            return parts, PURE.times(parts[0][1], -1)
+        if operator in LOCATIONS or operator == "neg":
+            return parts, parts[0][1]
+        if operator in SPREADS:
+            return parts, parts[0][1].linear
+        if operator in SHAPES:
+            return parts, PURE
+        if operator in ("ts_var", "ts_cov", "ts_beta"):
+            second = parts[0 if operator == "ts_var" else 1][1].linear
+            return parts, parts[0][1].linear.times(second, -1 if operator == "ts_beta" else 1)
+        if operator in COMPARISONS | CHOICES:
+            unit = self._shared(parts)
+            return parts, unit if operator in CHOICES else PURE
+        if operator == "where":
+            return [self._unlogged(parts[0]), *parts[1:]], self._shared(parts[1:])
+        parts = [self._unlogged(part) for part in parts]
+        match operator, parts:
+            case (("abs" | "ts_sum" | "cumsum"), [(_, unit), *_]):
+                return parts, unit
+            case "log", [(_, unit)]:
+                return parts, Unit(unit.powers, logged=bool(unit.powers))
+            case "sqrt", [(_, unit)]:
+                return parts, PURE.times(unit, 0.5)
+            case (("**" | "signed_power"), [(_, unit), (Number(exponent), _)]):
+                return parts, PURE.times(unit, exponent)
+        if operator in TRUTHS or operator == "pct_change":
+            return parts, PURE
+        kinds = kinds_of(node)
+        return [self._level_free(p) if k is Kind.SERIES else p for p, k in zip(parts, kinds, strict=True)], PURE
+
+    def _sum(self, operator: str, left: Measured, right: Measured) -> Measured:
+        node = call(operator, left[0], right[0])
+        if all(unit.logged or unit == PURE for _, unit in (left, right)):
+            return node, left[1].times(right[1], 1 if operator == "+" else -1)
+        for (constant, _), other in ((right, left), (left, right)):
+            # Guards against zero, as in `high - low + 0.001` or `log(1 + volume)`.
+            if operator == "+" and isinstance(constant, Number) and 0 < constant.value <= 1 and self._leaks(other[1]):
+                return other
+        return node, self._shared([left, right])
+
+    def _product(self, operator: str, left: Measured, right: Measured) -> Measured:
+        if operator == "*" and {left[0], right[0]} == {Name(PRICE), Name(VOLUME)} and AMOUNT in self.bases:
+            return self._measure(Name(AMOUNT))
+        left, right = self._unlogged(left), self._unlogged(right)
+        node, unit = call(operator, left[0], right[0]), left[1].times(right[1], 1 if operator == "*" else -1)
+        self._keep_amount_from_prices(node, unit)
+        return node, unit
+
+    def _shared(self, parts: list[Measured]) -> Unit:
+        """The one unit of values that are added, compared or chosen between."""
+        varying = [part for part in parts if not isinstance(part[0], Number)]
+        if not varying:
+            return PURE
+        first, unit = varying[0]
+        for node, other in parts:
+            if not isinstance(node, Number):
+                if other != unit:
+                    raise UnitError(
+                        f"{to_text(first)} and {to_text(node)} have different units. "
+                        "Put each in pct_change(x, 5) or ts_zscore(x, 20) first."
+                    )
+            elif self._leaks(unit) and (node.value != 0 or unit.logged):
+                raise UnitError(
+                    f"the level of {to_text(first)} leaks future splits. "
+                    "Use a ratio such as x / ts_mean(x, 20) in its place."
+                )
+        return unit
+
+    def _keep_amount_from_prices(self, node: Node, unit: Unit) -> None:
+        if {PRICE, AMOUNT} <= dict(unit.powers).keys():
+            raise UnitError(
+                f"{to_text(node)} mixes amount with adjusted prices, which leaks future splits. "
+                "Use returns in place of prices."
+            )
+
+
+def _is_price(panel: Panel, name: str) -> bool:
+    if name in ("open", "high", "low", PRICE, VOLUME, AMOUNT):
+        return name not in (VOLUME, AMOUNT)
+    ratios = panel.frame.group_by("symbol").agg((pl.col(name) / pl.col(PRICE)).median())[name]
+    return bool(ratios.is_between(0.97, 1.03).all())

@@ -1,1 +1,0 @@
-"""Training examples for the specialist model. Run `python -m scripts.training_data --help`."""

@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from localagent.assistant.doubts import doubts, missing_columns
+from localagent.formula.checker import Scope
+from localagent.formula.parser import parse
+
+BARS = ("open", "high", "low", "close", "volume")
+SCOPE = Scope(BARS, ("sector",))
+TUNING = Path(__file__).parents[2] / "data/requests/tuning.jsonl"
+
+
+def doubts_about(request, formula, scope=SCOPE):
+    return doubts(request, parse(formula, scope), scope)
+
+
+@pytest.mark.parametrize(
+    ("request_", "formula", "doubt"),
+    [
+        ("30-day average volume", "ts_mean(volume, 20)", "the request has 30,"),
+        ("30-day average volume", "ts_mean(ts_mean(volume, 30), 5)", "the formula has 5,"),
+        ("二十日均量", "ts_mean(volume, 10)", "the request has 20,"),
+        ("10-day average volume", "ts_mean(close, 10)", "the request has volume,"),
+        ("10-day average close", "ts_mean(open, 10)", "the formula has open,"),
+        ("rank of the 5-day return", "pct_change(close, 5)", "the request has a rank,"),
+        ("5-day return", "rank(pct_change(close, 5))", "the formula has a rank,"),
+        ("5日涨幅取负", "pct_change(close, 5)", "the request has a minus sign,"),
+        ("up days in the last 30", "ts_sum(streak(returns > 0), 30)", "the formula has a streak,"),
+        ("90-day median return", "ts_median(pct_change(close, 90), 90)", "the formula has a second window of 90,"),
+        ("close minus low, averaged over 5 days", "(close - low) / 5", "the request has a window of 5,"),
+        ("10-day correlation of close and volume", "ts_corr(close, volume, 10) / close", "the formula has a division,"),
+        ("3-day reversal", "pct_change(close, 3) > -0.05", "the formula has 0.05,"),
+        ("high minus low over close", "high - low / close", "the formula has a sum of unlike units,"),
+        (
+            "volume if up, else minus volume",
+            "where(returns > 0, volume, volume)",
+            "the formula has the same term twice,",
+        ),
+        ("return above 5%", "returns > 5", "the request has 0.05,"),
+    ],
+)
+def test_a_difference_is_named(request_, formula, doubt):
+    assert any(found.startswith(doubt) for found in doubts_about(request_, formula))
+
+
+@pytest.mark.parametrize(
+    ("request_", "formula"),
+    [
+        ("one-month momentum", "pct_change(close, 20)"),
+        ("one-month momentum", "pct_change(close, 21)"),
+        ("60-day return, skipping the last 5 days", "delay(pct_change(close, 55), 5)"),
+        ("10-day volatility of S&P 500 stocks", "ts_std(returns, 10)"),
+        ("close more than 10% under its 50-day average", "close < 0.9 * ts_mean(close, 50)"),
+        ("volume score: 20-day volatility", "ts_std(returns, 20)"),
+        ("momentum", "pct_change(close, 60)"),
+    ],
+)
+def test_a_fair_reading_is_not_doubted(request_, formula):
+    assert doubts_about(request_, formula) == []
+
+
+def test_no_answer_of_the_tuning_half_is_doubted_or_declined():
+    lines = map(json.loads, TUNING.read_text(encoding="utf-8").splitlines())
+    pairs = ((line["request"], line["formulas"][0]) for line in lines)
+    assert [text for text, formula in pairs if doubts_about(text, formula) or missing_columns(text, SCOPE)] == []
+
+
+def test_a_column_named_and_not_used_is_doubted():
+    scope = Scope((*BARS, "net_flow"), ())
+    assert "the request has net_flow," in doubts_about("5-day mean of net_flow", "ts_mean(close, 5)", scope)[0]
+
+
+@pytest.mark.parametrize(
+    ("request_", "columns", "missing"),
+    [
+        ("rank by P/E", (), ["pe"]),
+        ("市盈率的倒数", (), ["pe"]),
+        ("rank by P/E", ("pe_ttm",), []),
+        ("20日平均换手率", ("turn",), []),
+        ("dollar volume as a proxy for market cap", (), []),
+        ("turnover ratio, meaning volume over its 20-day average", (), []),
+    ],
+)
+def test_data_is_missing_only_when_no_column_could_be_it(request_, columns, missing):
+    assert missing_columns(request_, Scope((*BARS, *columns), ())) == missing

@@ -1,0 +1,1 @@
+"""The default model's data and recipe."""

@@ -1,0 +1,1 @@
+"""Training examples for the specialist model. Run `python -m training.data --help`."""
