@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from textwrap import shorten
 
@@ -12,26 +12,9 @@ from localagent.formula.limits import MAX_DEPTH, MAX_LENGTH, MAX_WINDOW
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import to_text
 from localagent.formula.registry import Kind, Operator, Parameter
-from localagent.formula.tree import Call, Name, Node, Number, Text
+from localagent.formula.tree import Call, Name, Node, Number, Text, parts
 from localagent.panel.panel import Panel
 
-# What other tools call our operators, where spelling alone would suggest the wrong one or none.
-ELSEWHERE = {
-    "ts_mean": ("ma", "sma", "avg", "average", "rolling_mean"),
-    "ts_std": ("stddev", "stdev", "std_dev"),
-    "ts_corr": ("correlation",),
-    "ts_cov": ("covariance",),
-    "ts_max": ("hhv", "highest"),
-    "ts_min": ("llv", "lowest"),
-    "ts_sum": ("count",),
-    "delay": ("ref", "shift", "lag"),
-    "delta": ("diff",),
-    "where": ("if", "iif", "if_else"),
-    "wma": ("decay_linear",),
-    "log": ("ln",),
-    "fill_null": ("fillna",),
-    "neutralize": ("indneutralize", "group_neutralize"),
-}
 TEXT_RULE = "text can only group stocks, or be compared as in sector == 'Energy'"
 
 
@@ -44,16 +27,31 @@ class FormulaError(InputError):
 
 
 @dataclass(frozen=True)
+class Invocation:
+    """A call as it was typed: `MACD(12, slow=26).DEA`."""
+
+    name: str
+    arguments: tuple[Node, ...] = ()
+    keywords: Mapping[str, Node] = field(default_factory=dict, hash=False)
+    line: str | None = None
+
+
+@dataclass(frozen=True)
 class Scope:
     """The names a formula may use, besides `returns`."""
 
     numeric: tuple[str, ...]
     text: tuple[str, ...] = ()
     defined: Mapping[str, Node] = field(default_factory=dict, hash=False)
+    indicators: Callable[[Invocation, "Scope"], Node | None] | None = None
+    """Asked about any call that no operator takes. It gives the formula, or None for a name that it does not know."""
 
     @classmethod
     def of(cls, panel: Panel) -> "Scope":
         return cls(panel.numeric_columns, panel.text_columns)
+
+    def defining(self, names: Mapping[str, Node]) -> "Scope":
+        return replace(self, defined={**self.defined, **names})
 
     def __contains__(self, name: str) -> bool:
         """Whether `name` is a column or `returns`."""
@@ -86,7 +84,7 @@ def operator_named(name: str) -> Operator:
     callable_names = [operator.name for operator in OPERATORS.values() if not operator.infix]
     lower = name.lower()
     bare = re.sub("^(ts|cs)_?", "", lower)
-    guesses = (lower, f"ts_{lower}", bare, *(ours for ours, theirs in ELSEWHERE.items() if bare in theirs))
+    guesses = (lower, f"ts_{lower}", bare, *(each.name for each in OPERATORS.values() if bare in each.aliases))
     close = next((guess for guess in guesses if guess in callable_names), None) or nearest(name, callable_names)
     elsewhere = "see `localagent operators`, or `localagent catalogue` for named indicators"
     advice = f"did you mean {OPERATORS[close].signature}?" if close else elsewhere
@@ -98,23 +96,23 @@ def operator_named(name: str) -> Operator:
 def check(node: Node, scope: Scope) -> None:
     """Raise FormulaError unless the whole tree is a numeric formula within the limits."""
     check_size(node)
-    _check_parts(node, scope)
+    for part in parts(node):
+        match part:
+            case Call():
+                check_call(part, scope)
+            case Name(name) if name not in scope:
+                Scope(scope.numeric, scope.text).resolve(name)
+            case Number(value) if not math.isfinite(value):
+                raise FormulaError(f"{value} is not a finite number")
     if _is_text(node, scope):
         raise FormulaError(f"{_quoted(node)} is text, not a number; {TEXT_RULE}")
 
 
 def check_size(node: Node) -> None:
-    """Goes level by level and stops early: defined names can make a short text an enormous tree."""
-    level, count = [node], 0
-    for _ in range(MAX_DEPTH + 1):
-        level = [argument for call in level if isinstance(call, Call) for argument in call.arguments]
-        count += len(level)
-        if not level or count > MAX_LENGTH:
-            break
-    else:
+    if isinstance(node, Call) and node.depth > MAX_DEPTH:
         raise FormulaError(f"the formula is nested more than {MAX_DEPTH} deep")
-    if count > MAX_LENGTH or len(to_text(node)) > MAX_LENGTH:
-        raise FormulaError(f"written out in full, the formula is longer than {MAX_LENGTH:,} characters")
+    if len(to_text(node)) > MAX_LENGTH:
+        raise FormulaError(f"in our own operators, the formula is longer than {MAX_LENGTH:,} characters")
 
 
 def check_call(call: Call, scope: Scope) -> None:
@@ -134,26 +132,14 @@ def check_call(call: Call, scope: Scope) -> None:
 
 def parameters_of(operator: Operator, count: int) -> tuple[Parameter, ...]:
     """The parameter that each of `count` arguments fills."""
-    parameters = operator.parameters
-    open_ended = bool(parameters) and parameters[-1].kind is Kind.REGRESSORS
-    if count == len(parameters) or (open_ended and count > len(parameters)):
-        return parameters + parameters[-1:] * (count - len(parameters))
+    parameters = operator.parameters_for(count)
+    if len(parameters) == count:
+        return parameters
+    open_ended = any(parameter.kind.repeats for parameter in parameters)
     wanted = f"{'at least ' * open_ended}{len(parameters)} argument{'s' * (len(parameters) != 1)}"
     windowed = OPERATORS.get(f"ts_{operator.name}")
     advice = f"; over time it is {windowed.signature}" if windowed else ""
     raise FormulaError(f"{operator.signature} takes {wanted}, not {count}{advice}")
-
-
-def _check_parts(node: Node, scope: Scope) -> None:
-    match node:
-        case Call(_, arguments):
-            for argument in arguments:
-                _check_parts(argument, scope)
-            check_call(node, scope)
-        case Name(name) if name not in scope:
-            Scope(scope.numeric, scope.text).resolve(name)
-        case Number(value) if not math.isfinite(value):
-            raise FormulaError(f"{value} is not a finite number")
 
 
 def _unmet(operator: Operator, kind: Kind, argument: Node, scope: Scope) -> str | None:

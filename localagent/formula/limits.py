@@ -1,7 +1,7 @@
 """How large a formula may be. Each limit is several times what published factors need."""
 
 MAX_LENGTH = 10_000
-"""Characters, both as written and with every defined name expanded."""
+"""Characters, both as typed and as saved."""
 
 MAX_DEPTH = 100
 """Operators applied one to the result of another."""

@@ -4,10 +4,9 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
-from localagent.formula.checker import FormulaError, Scope, check_call, check_size, operator_named, parameters_of
+from localagent.formula.checker import FormulaError, Invocation, Scope, check_call, operator_named, parameters_of
 from localagent.formula.printer import BINDINGS, Binding
-from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Node, Number
+from localagent.formula.tree import Call, Node, Number, fold
 from localagent.panel.aliases import STANDARD, roles_of
 
 ARITHMETIC: dict[str, Callable[[float, float], float]] = {
@@ -37,6 +36,23 @@ class Native:
             name = next((role for role in roles_of(name) if role in STANDARD), name)
         return self.scope.resolve(name)
 
+    def define(self, name: str, node: Node) -> None:
+        """A step, which from here on hides any column or earlier step of that name."""
+        self.scope = self.scope.defining({name: node})
+
+    def invoke(self, typed: Invocation) -> Node:
+        """One of the notation's functions, or else an indicator."""
+        try:
+            if typed.keywords:
+                raise FormulaError("compare with ==, and give arguments by position")
+            if typed.line:
+                raise FormulaError(f"nothing has .{typed.line[:60]}: operators are functions, as in ts_mean(close, 20)")
+            return self.function(typed.name, *typed.arguments)
+        except FormulaError:
+            if self.scope.indicators and (node := self.scope.indicators(typed, self.scope)):
+                return node
+            raise
+
     def function(self, name: str, *arguments: Node) -> Node:
         return self.apply(name, *arguments)
 
@@ -46,7 +62,7 @@ class Native:
         if name == "neg" and isinstance(arguments[0], Number):
             return Number(0.0 - arguments[0].value)
         settled = (
-            argument if parameter.kind in (Kind.SERIES, Kind.REGRESSORS) else worked_out(argument)
+            worked_out(argument) if parameter.kind.is_number else argument
             for parameter, argument in zip(parameters, arguments, strict=True)
         )
         call = Call(name, tuple(settled))
@@ -56,10 +72,13 @@ class Native:
 
 def worked_out(node: Node) -> Node:
     """Arithmetic on plain numbers as one number, so that a window can be written `12 * 21`."""
-    if not (isinstance(node, Call) and node.operator in ARITHMETIC):
-        return node
-    check_size(node)
-    match [worked_out(argument) for argument in node.arguments]:
-        case [Number(left), Number(right)] if right or node.operator != "/":
-            return Number(ARITHMETIC[node.operator](left, right))
+    return fold(node, _worked_out)
+
+
+def _worked_out(node: Node, arguments: list[Node]) -> Node:
+    match node, arguments:
+        case Call(symbol), [Number(left), Number(right)] if symbol in ARITHMETIC and (right or symbol != "/"):
+            return Number(ARITHMETIC[symbol](left, right))
+        case Call("neg"), [Number(value)]:
+            return Number(0.0 - value)
     return node

@@ -1,9 +1,15 @@
 """The one way each formula is written. Parsing the text gives the same tree."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
+from localagent.formula.limits import MAX_LENGTH
+from localagent.formula.program import Program
 from localagent.formula.registry import Operator
-from localagent.formula.tree import Call, Name, Node, Number, Text
+from localagent.formula.tree import Call, Name, Node, Number, Text, size_of
+
+LONGEST_WRITTEN_OUT = 2000
+"""Characters. Past this a formula is written in steps, if that is shorter."""
 
 
 class Binding(IntEnum):
@@ -36,7 +42,25 @@ BINDINGS = {
 }
 
 
-def to_text(node: Node) -> str:
+def to_text(formula: Node | Program) -> str:
+    """On one line, standing alone. A program keeps its steps' names."""
+    if isinstance(formula, Program) or size_of(formula) > MAX_LENGTH:
+        return "; ".join(to_lines(formula))
+    whole = _write(formula, {})
+    return whole if len(whole) <= LONGEST_WRITTEN_OUT else min(whole, "; ".join(to_lines(formula)), key=len)
+
+
+def to_lines(formula: Node | Program) -> list[str]:
+    """For people: a line for each step, then the result. A short formula is one line."""
+    program = formula if isinstance(formula, Program) else Program.of(formula)
+    names = program.needed()
+    return [*(f"{name} = {_write(node, names)}" for node, name in names.items()), _write(program.result, names)]
+
+
+def _write(node: Node, names: Mapping[Node, str]) -> str:
+    def operand(part: Node, needs: int = Binding.LOOSEST) -> str:
+        return names.get(part) or (_write(part, names) if binding_of(part) >= needs else f"({_write(part, names)})")
+
     match node:
         case Number(value):
             return repr(float(value) + 0.0).removesuffix(".0")  # Adding zero turns -0.0 into 0.0.
@@ -44,14 +68,14 @@ def to_text(node: Node) -> str:
             return repr(value)
         case Name(name):
             return name
-        case Call("neg", (operand,)):
-            return f"-{_operand(operand, Binding.POWER)}"
-        case Call("not", (operand,)):
-            return f"not {_operand(operand, Binding.NOT)}"
+        case Call("neg", (inner,)):
+            return f"-{operand(inner, Binding.POWER)}"
+        case Call("not", (inner,)):
+            return f"not {operand(inner, Binding.NOT)}"
         case Call(symbol, (left, right)) if symbol in BINDINGS:
             left_needs, right_needs = operand_bindings(symbol)
-            return f"{_operand(left, left_needs)} {symbol} {_operand(right, right_needs)}"
-    return f"{node.operator}({', '.join(map(to_text, node.arguments))})"
+            return f"{operand(left, left_needs)} {symbol} {operand(right, right_needs)}"
+    return f"{node.operator}({', '.join(map(operand, node.arguments))})"
 
 
 def usage_of(operator: Operator) -> str:
@@ -72,7 +96,3 @@ def binding_of(node: Node) -> Binding:
     if isinstance(node, Call):
         return BINDINGS.get(node.operator, Binding.ATOM)
     return Binding.SIGN if isinstance(node, Number) and node.value < 0 else Binding.ATOM
-
-
-def _operand(node: Node, needs: int) -> str:
-    return to_text(node) if binding_of(node) >= needs else f"({to_text(node)})"

@@ -1,69 +1,71 @@
 """A formula in plain English or Chinese, so that whoever asked for it can see what they got."""
 
-import tomllib
-from collections import Counter
-from functools import cache
-from importlib.resources import files
+from collections.abc import Mapping
 from typing import Literal
 
-from localagent.formula.checker import parameters_of
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import BINDINGS, Binding, binding_of, operand_bindings, to_text
-from localagent.formula.tree import Call, Name, Node, Number, walk
+from localagent.formula.program import Program
+from localagent.formula.tree import Call, Name, Node, Number
 
 Language = Literal["en", "zh"]
 
-SHORTEST_NAMED_PART = 7
-"""A repeated part with at least this many nodes is said once and given a letter."""
-LETTERS = "ABCDEFGH"
-CLAUSES = ("where", "fill_null", "clip", "signed_power", "residualize", "max", "min")
-"""Phrases that would run on into the words around them."""
+COLUMNS = {
+    "open": ("the open", "开盘价"),
+    "high": ("the high", "最高价"),
+    "low": ("the low", "最低价"),
+    "close": ("the close", "收盘价"),
+    "volume": ("volume", "成交量"),
+    "amount": ("the amount traded", "成交额"),
+    "vwap": ("the VWAP", "成交均价"),
+    "returns": ("the daily return", "日收益率"),
+    "sector": ("sector", "板块"),
+    "industry": ("industry", "行业"),
+}
+"""Any other is said by its name."""
 
 
-def read_back(node: Node, language: Language) -> str:
-    """A phrase generated from the tree. Parentheses show how its words group."""
-    return _Speaker(language).tell(node)
+def read_back(formula: Node | Program, language: Language) -> str:
+    """One phrase. Parentheses show how its words group; a long formula's steps follow it."""
+    *steps, (_, result) = read_steps(formula, language)
+    if not steps:
+        return result
+    if language == "zh":
+        return f"{result}，其中{'；'.join(f'{name}为{words}' for name, words in steps)}"
+    return f"{result}, where {'; '.join(f'{name} is {words}' for name, words in steps)}"
 
 
-class _Speaker:
-    def __init__(self, language: Language) -> None:
-        self.words = _phrases()[language]
-        self.letters: dict[Node, str] = {}
+def read_steps(formula: Node | Program, language: Language) -> list[tuple[str, str]]:
+    """A name and a phrase for each line of `to_lines`. The last is the result, and its name is empty."""
+    if isinstance(formula, Program):
+        names, result = formula.needed(), formula.result
+    else:  # The letter "a" would be heard as a word.
+        names, result = {node: name.upper() for node, name in Program.of(formula).needed().items()}, formula
+    return [(name, _say(node, names, language == "zh")) for node, name in (*names.items(), (result, ""))]
 
-    def tell(self, node: Node) -> str:
-        self.letters = dict(zip(_repeated_parts(node), LETTERS, strict=False))
-        meanings = [
-            self.words["means"].format(letter=letter, x=self.call(part)) for part, letter in self.letters.items()
-        ]
-        if not meanings:
-            return self.say(node)
-        return self.words["given"].format(x=self.say(node), meanings=self.words["semicolon"].join(meanings))
 
-    def say(self, node: Node) -> str:
-        if isinstance(node, Name):
-            return self.words.get(f"${node.name}", node.name)
-        return self.letters.get(node) or self.call(node)
-
-    def call(self, node: Node) -> str:
-        if not isinstance(node, Call):
-            return to_text(node)
-        said: dict[str, list[str]] = {}
-        parameters = parameters_of(OPERATORS[node.operator], len(node.arguments))
-        for place, (parameter, argument) in enumerate(zip(parameters, node.arguments, strict=True)):
-            words = self.say(argument)
-            if argument not in self.letters and _needs_parentheses(node, place):
-                words = self.words["parentheses"].format(x=words)
-            said.setdefault(parameter.name, []).append(words)
-        one_day = node.arguments[-1:] == (Number(1),) and self.words.get(f"{node.operator} 1")
-        phrase = one_day or self.words[node.operator]
-        return phrase.format_map({name: self.words["comma"].join(words) for name, words in said.items()})
+def _say(node: Node, names: Mapping[Node, str], chinese: bool) -> str:
+    if isinstance(node, Name) and node.name in COLUMNS:
+        return COLUMNS[node.name][chinese]
+    if not isinstance(node, Call):
+        return to_text(node)
+    operator, said = OPERATORS[node.operator], dict[str, list[str]]()
+    parameters = operator.parameters_for(len(node.arguments))
+    for place, (parameter, argument) in enumerate(zip(parameters, node.arguments, strict=True)):
+        words = names.get(argument) or _say(argument, names, chinese)
+        if argument not in names and (parameter.kind.is_number or _needs_parentheses(node, place)):
+            words = words if not isinstance(argument, Call) else f"（{words}）" if chinese else f"({words})"
+        said.setdefault(parameter.name, []).append(words)
+    phrases = (operator.zh if chinese else operator.en).split("|")
+    phrase = phrases[-1] if node.arguments[-1:] == (Number(1),) else phrases[0]
+    return phrase.format_map({name: ("、" if chinese else " and ").join(words) for name, words in said.items()})
 
 
 def _needs_parentheses(parent: Call, place: int) -> bool:
     part = parent.arguments[place]
     if not isinstance(part, Call) or not part.arguments:
         return False
-    if part.operator in CLAUSES:
+    if OPERATORS[part.operator].runs_on:
         return True
     if not _is_infix(parent):
         if part.operator in BINDINGS:
@@ -82,31 +84,3 @@ def _is_infix(call: Call) -> bool:
 
 def _operand_count(call: Call) -> int:
     return sum(not isinstance(argument, Number) for argument in call.arguments)
-
-
-def _repeated_parts(node: Node) -> list[Node]:
-    """The large parts that occur more often than the parts around them, outermost first."""
-    parts: list[Node] = []
-    while len(parts) < len(LETTERS):
-        counts = Counter(inner for outer in (node, *parts) for inner in _inside(outer, parts))
-        repeated = (part for part, count in counts.items() if count > 1)
-        largest = max(repeated, key=_size, default=None)
-        if largest is None or _size(largest) < SHORTEST_NAMED_PART:
-            break
-        parts.append(largest)
-    return parts
-
-
-def _inside(node: Node, named: list[Node]) -> list[Node]:
-    arguments = node.arguments if isinstance(node, Call) else ()
-    return [inner for part in arguments if part not in named for inner in (part, *_inside(part, named))]
-
-
-def _size(node: Node) -> int:
-    return sum(1 for _ in walk(node))
-
-
-@cache
-def _phrases() -> dict[str, dict[str, str]]:
-    pairs = tomllib.loads(files(__package__).joinpath("readback.toml").read_text(encoding="utf-8"))
-    return {language: {key: pair[place] for key, pair in pairs.items()} for place, language in enumerate(("en", "zh"))}

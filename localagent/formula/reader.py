@@ -2,13 +2,15 @@
 
 import ast
 import math
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from typing import Any, NoReturn
 
-from localagent.formula.checker import FormulaError
+from localagent.formula.checker import FormulaError, Invocation
 from localagent.formula.limits import MAX_DEPTH
 from localagent.formula.native import Native
 from localagent.formula.printer import Binding
+from localagent.formula.program import Program, Step
 from localagent.formula.tokens import Token, tokens_of
 from localagent.formula.tree import Node, Number, Text
 
@@ -30,17 +32,56 @@ ADVICE = {
 
 
 class Reader:
-    def __init__(self, text: str, dialect: Native) -> None:
+    def __init__(self, text: str, dialect: Native, tokens: Iterable[Token] | None = None) -> None:
         self.text, self.dialect = text, dialect
-        self.tokens = tokens_of(text)
-        self.ahead = next(self.tokens)
-        self.nesting = 0
+        self.tokens = list(tokens or tokens_of(text))
+        self.place = self.nesting = self.brackets = 0
+        self.assigning: Token | None = None
+
+    @property
+    def ahead(self) -> Token:
+        return self.tokens[self.place]
 
     def read(self) -> Node:
-        node = self.expression()
-        if self.ahead.kind != "end":
-            self.unexpected("an operator")
-        return node
+        return self.program().result
+
+    def program(self) -> Program:
+        steps: list[Step] = []
+        while True:
+            first, self.assigning = self.ahead, self.label()
+            node = self.expression()
+            if self.assigning:
+                steps.append(Step(self.assigning.text, node))
+                self.dialect.define(*steps[-1])
+            if not (self.ahead.text in (";", "") or (self.assigning and self.ahead.opens_line)):
+                self.unexpected("an operator")
+            while self.accept(";"):
+                pass
+            if self.ahead.kind == "end":
+                if self.assigning and len(steps) == 1 and first.text in self.dialect.scope:
+                    self.fail(f"{first.text} is a column; compare with ==", first)
+                return Program(tuple(steps), node)
+            if not self.assigning:
+                self.fail("only the last step may go without a name; write name = ... before this one", first)
+
+    def label(self) -> Token | None:
+        """The name in `name = ...`, if that comes next."""
+        if self.ahead.kind != "name" or self.tokens[self.place + 1].text != "=":
+            return None
+        name, _ = self.take(), self.take()
+        return name
+
+    def step_ends(self) -> bool:
+        """Whether a new line opens the next step although it could also continue this one, as `-a` could."""
+        token, name = self.ahead, self.assigning
+        if not (name and token.opens_line and token.text in ("-", "+", "(")) or self.brackets:
+            return False
+        rest = takewhile(lambda each: not each.opens_line, self.tokens[self.place + 1 :])
+        return self.indent(token) <= self.indent(name) or any(each.text == name.text for each in rest)
+
+    def indent(self, token: Token) -> int:
+        line = self.text[self.text.rfind("\n", 0, token.start) + 1 :]
+        return len(line) - len(line.lstrip())
 
     def expression(self, weakest: int = Binding.LOOSEST) -> Node:
         """An operand and every following operator that binds at least as tightly as `weakest`."""
@@ -48,7 +89,7 @@ class Reader:
         if self.nesting > 2 * MAX_DEPTH + 2:  # Each operator may bring a pair of parentheses.
             self.fail(f"the formula is nested more than {MAX_DEPTH} deep", self.ahead)
         node, compared = self.operand(weakest), False
-        while self.ahead.text in self.dialect.infix:
+        while self.ahead.text in self.dialect.infix and not self.step_ends():
             operator, binding = self.dialect.infix[self.ahead.text]
             if binding < weakest:
                 break
@@ -83,22 +124,35 @@ class Reader:
         self.take()
         if token.kind != "name":
             return self.build(token, _number if token.kind == "number" else _string, token.text)
-        if self.accept("("):
-            return self.build(token, self.dialect.function, token.text, *self.arguments())
-        if self.ahead.text == "=":
+        called = not self.step_ends() and self.accept("(")
+        arguments, keywords = self.arguments() if called else ((), {})
+        line = None
+        if self.ahead.text == "." and self.tokens[self.place + 1].kind == "name":
+            _, line = self.take(), self.take().text
+        if called or line:
+            return self.build(token, self.dialect.invoke, Invocation(token.text, arguments, keywords, line))
+        if self.ahead.text == "=" and "=" not in self.dialect.infix:
             self.unexpected("an operator")
         return self.build(token, self.dialect.name, token.text)
 
-    def arguments(self) -> list[Node]:
-        arguments: list[Node] = []
+    def arguments(self) -> tuple[tuple[Node, ...], dict[str, Node]]:
+        arguments, keywords = list[Node](), dict[str, Node]()
         while not self.accept(")"):
-            arguments.append(self.expression())
+            first, keyword = self.ahead, None if "=" in self.dialect.infix else self.label()
+            if keywords and (not keyword or keyword.text in keywords):
+                self.fail("after an argument given by name, give the rest by name too, once each", first)
+            if keyword:
+                keywords[keyword.text] = self.expression()
+            else:
+                arguments.append(self.expression())
             if not self.accept(",") and self.ahead.text != ")":
                 self.unexpected("',' or ')'")
-        return arguments
+        return tuple(arguments), keywords
 
     def take(self) -> Token:
-        token, self.ahead = self.ahead, next(self.tokens)
+        token = self.ahead
+        self.place += token.kind != "end"
+        self.brackets += (token.text == "(") - (token.text == ")")
         return token
 
     def accept(self, symbol: str) -> bool:
@@ -108,7 +162,7 @@ class Reader:
         if not self.accept(symbol):
             self.unexpected(repr(symbol))
 
-    def build(self, place: Token, make: Callable[..., Node], *arguments: str | Node) -> Node:
+    def build(self, place: Token, make: Callable[..., Node], *arguments: Any) -> Node:
         try:
             return make(*arguments)
         except FormulaError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.native import Native
@@ -27,7 +28,7 @@ class Template(Native):
     """Our notation, with the blanks filled in and stand-ins for missing columns."""
 
     def __init__(self, scope: Scope, blanks: Mapping[str, Node] | None = None) -> None:
-        super().__init__(Scope(scope.numeric, scope.text))
+        super().__init__(replace(scope, defined={}))
         self.blanks = blanks or {}
 
     def read(self, text: str) -> Node:
@@ -37,6 +38,8 @@ class Template(Native):
             raise FormulaError(error.cause) from None  # A place in a template means nothing to the user.
 
     def name(self, name: str) -> Node:
+        if name in self.scope.defined:
+            return self.scope.defined[name]
         if name in self.blanks:
             return self.blanks[name]
         for stand_in in () if name in self.scope else STAND_INS.get(name, ()):

@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from localagent.formula.checker import FormulaError, Scope, check
+from localagent.formula.checker import FormulaError, Invocation, Scope, check
 from localagent.formula.limits import MAX_DEPTH, MAX_LENGTH, MAX_WINDOW
-from localagent.formula.parser import DIALECTS, parse
+from localagent.formula.parser import DIALECTS, parse, parse_program
 from localagent.formula.printer import to_text
+from localagent.formula.readback import read_back
 from localagent.formula.tree import Call, Name, Number, Text
 
 SCOPE = Scope(("open", "close", "volume", "市盈率", "rank", "order"), ("sector", "行业"))
@@ -139,15 +140,61 @@ def test_refuses_huge_formulas(formula, dialect):
         parse(formula, SCOPE, dialect)
 
 
-def test_refuses_a_short_text_that_expands_beyond_the_limit():
-    huge = Name("close")
-    for _ in range(60):
-        huge = Call("+", (huge, huge))
-    for formula in ("f1", "delay(close, f1)"):
-        with pytest.raises(FormulaError, match="written out in full"):
-            parse(formula, Scope(SCOPE.numeric, defined={"f1": huge}))
-    with pytest.raises(FormulaError, match=r"written out in full|nested more than"):
-        parse("Count(" * 20 + "$close" + ", 5)" * 20, SCOPE, "qlib")
+def test_steps_that_keep_doubling_are_checked_printed_and_read_back_as_steps():
+    text = "s0 = close; " + "; ".join(f"s{n + 1} = s{n} + abs(s{n})" for n in range(45))
+    huge = parse(text, SCOPE)
+    assert huge.size > 2**45
+    assert parse(to_text(huge), SCOPE) is huge
+    assert len(to_text(huge)) < 1000
+    assert len(read_back(huge, "en")) < 3000
+
+
+@pytest.mark.parametrize(
+    ("typed", "whole"),
+    [
+        ("a = close - open; a / a", "(close - open) / (close - open)"),
+        ("a = close\nb = open\n\na / b;\n", "close / open"),
+        ("差 ＝ close - open；因子 = rank(差)", "rank(close - open)"),
+        ("a = close\n-a", "-close"),
+        ("a = close\n    -a", "-close"),
+        ("a = close\nb = open\n-a", "-close"),
+        ("a = close\n    - open\n    * 2\nabs(a)", "abs(close - open * 2)"),
+        ("a = (close\n- open)\n(a + 1) * 2", "(close - open + 1) * 2"),
+        ("a = close\r\n(a + 1) * 2", "(close + 1) * 2"),
+        ("close\n- open", "close - open"),
+        ("# gap\nn = 5 * 4  # a month\nts_mean(close, n)", "ts_mean(close, 20)"),
+        ("x = abs(close); close = log(open); x = x + close; -x", "-(abs(close) + log(open))"),
+        ("g = sector; neutralize(close, g)", "neutralize(close, sector)"),
+    ],
+)
+def test_reads_steps(typed, whole):
+    program = parse_program(typed, SCOPE)
+    assert to_text(program.result) == whole
+    assert parse(to_text(program), SCOPE) == program.result
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("close; open", "only the last step"),
+        ("a = b; b = close; a", "no column 'b'"),
+        ("gap = close; gpa", "did you mean gap?"),
+        ("a = close a", "expected an operator"),
+        ("a = ; a", "expected a value"),
+        ("close = open", "compare with =="),
+        ("sector = 'a'", "compare with =="),
+    ],
+)
+def test_says_what_is_wrong_with_steps(formula, message):
+    with pytest.raises(FormulaError, match=message):
+        parse(formula, SCOPE)
+
+
+def test_calls_that_no_operator_takes_go_to_the_indicators():
+    seen = []
+    scope = Scope(SCOPE.numeric, indicators=lambda typed, _: seen.append(typed) or Name("open"))
+    assert to_text(parse("ema(close, 3) + ema(3) * MACD(12, slow=26).DEA", scope)) == "ema(close, 3) + open * open"
+    assert seen == [Invocation("ema", (Number(3),)), Invocation("MACD", (Number(12),), {"slow": Number(26)}, "DEA")]
 
 
 @pytest.mark.parametrize(

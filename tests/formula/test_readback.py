@@ -53,4 +53,4 @@ def test_every_operator_has_words_of_its_own_that_mention_every_argument(languag
 
 def test_reads_back_the_deepest_formula():
     tree = parse("abs(" * MAX_DEPTH + "pe" + ")" * MAX_DEPTH, SCOPE)
-    assert read_back(tree, "zh") == "pe" + "的绝对值" * MAX_DEPTH
+    assert read_back(tree, "zh").count("的绝对值") == MAX_DEPTH

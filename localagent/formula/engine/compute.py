@@ -12,10 +12,9 @@ from localagent.formula.engine.layout import Layout
 from localagent.formula.kernels.floats import Floats
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Name, Node, Number, Text
+from localagent.formula.tree import RETURNS, Call, Name, Node, Number, Text
 from localagent.panel.panel import Panel
 
-RETURNS = Call("pct_change", (Name("close"), Number(1.0)))
 MIN_CACHE_BYTES = 256 << 20
 
 

@@ -12,10 +12,12 @@ from typing import Annotated, Any, TypeVar, get_args
 import polars as pl
 
 from localagent.formula.kernels.floats import Floats, Integers
-from localagent.formula.registry import Axis, Kind, Operator, Parameter
+from localagent.formula.registry import Axis, Kind, Measure, Operator, Parameter, Reach, Rule, Trait
 
 Series = Annotated[pl.Expr, Kind.SERIES]
 Array = Annotated[Floats, Kind.SERIES]
+SeriesCondition = Annotated[pl.Expr, Kind.SERIES, "condition"]
+Condition = Annotated[Floats, Kind.SERIES, "condition"]
 Window = Annotated[int, Kind.WINDOW]
 Fraction = Annotated[float, Kind.FRACTION]
 Positive = Annotated[float, Kind.POSITIVE]
@@ -27,22 +29,56 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPERATORS: dict[str, Operator] = {}
 
 
-def operator(axis: Axis, *, symbol: str | None = None, min_window: int = 1) -> Callable[[Function], Function]:
+def operator(
+    axis: Axis, units: Rule, *features: Measure | Trait | Reach, symbol: str | None = None, min_window: int = 1
+) -> Callable[[Function], Function]:
     """Register a function under its name, less a trailing underscore, or under `symbol` if it is infix."""
 
     def register(function: Function) -> Function:
         signature = inspect.signature(function)
         name = symbol or function.__name__.removesuffix("_")
+        parameters = tuple(map(_parameter, signature.parameters.values()))
+        over_time = Reach.WINDOW if any(p.kind is Kind.WINDOW for p in parameters) else Reach.HISTORY
+        usual_reach = over_time if axis is Axis.TIME else Reach.TODAY
         OPERATORS[name] = Operator(
             name=name,
             axis=axis,
-            parameters=tuple(Parameter(p.name, get_args(p.annotation)[1]) for p in signature.parameters.values()),
+            parameters=parameters,
             summary=" ".join((function.__doc__ or "").split()),
             compute=function,
+            units=units,
+            measures=next((each for each in features if isinstance(each, Measure)), None),
+            traits=frozenset(each for each in features if isinstance(each, Trait)),
+            reach=next((each for each in features if isinstance(each, Reach)), usual_reach),
             min_window=min_window,
             infix=symbol is not None,
             kernel=signature.return_annotation is Array,
+            **vars(function),
         )
         return function
 
     return register
+
+
+def said(en: str, zh: str, *, aliases: str = "", runs_on: bool = False) -> Callable[[Function], Function]:
+    """The operator's wording, and other tools' names for it."""
+
+    def attach(function: Function) -> Function:
+        vars(function).update(en=en, zh=zh, aliases=tuple(aliases.split()), runs_on=runs_on)
+        return function
+
+    return attach
+
+
+def named(*features: Axis | Rule | Measure | Trait) -> frozenset[str]:
+    """The names of the operators that have any of these."""
+    return frozenset(
+        name
+        for name, each in OPERATORS.items()
+        if not {each.axis, each.units, each.measures, *each.traits}.isdisjoint(features)
+    )
+
+
+def _parameter(declared: inspect.Parameter) -> Parameter:
+    _, kind, *flags = get_args(declared.annotation)
+    return Parameter(declared.name, kind, **dict.fromkeys(flags, True))

@@ -7,222 +7,269 @@ import polars as pl
 
 from localagent.formula.kernels import moments, windows
 from localagent.formula.kernels.floats import finite
-from localagent.formula.operators.define import Array, Fraction, Series, Window, operator
-from localagent.formula.registry import Axis
+from localagent.formula.operators.define import (
+    Array,
+    Condition,
+    Fraction,
+    Series,
+    SeriesCondition,
+    Window,
+    operator,
+    said,
+)
+from localagent.formula.registry import Axis, Measure, Reach, Rule, Trait
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.LAG, Trait.KEEPS_SIGN, Reach.LAG)
+@said(
+    "the value {d} days ago of {x}|the previous day's value of {x}",
+    "{x}在{d}日前的值|{x}的前一日值",
+    aliases="ref shift lag",
+)
 def delay(x: Array, d: Window) -> Array:
     """x of d bars ago."""
     return x[:-d]
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.SPREAD, Measure.CHANGE, Reach.LAG)
+@said("the {d}-day change in {x}", "{x}的{d}日变化量", aliases="diff")
 def delta(x: Array, d: Window) -> Array:
     """x minus x of d bars ago."""
     return x[d:] - x[:-d]
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.RATIO, Measure.CHANGE, Reach.LAG)
+@said("the {d}-day relative change in {x}", "{x}的{d}日变化率")
 def pct_change(x: Array, d: Window) -> Array:
     """x over x of d bars ago, minus 1."""
     return x[d:] / x[:-d] - 1
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.SIZE, Measure.TOTAL, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
+@said("the {d}-day sum of {x}", "{x}的{d}日总和")
 def ts_sum(x: Array, d: Window) -> Array:
     """Sum of x over the last d bars."""
     return windows.reduce(np.add, x, d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
+@said("the {d}-day mean of {x}", "{x}的{d}日均值", aliases="ma sma avg average rolling_mean")
 def ts_mean(x: Array, d: Window) -> Array:
     """Mean of x over the last d bars."""
     return windows.mean(x, d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR)
+@said("the {d}-day median of {x}", "{x}的{d}日中位数")
 def ts_median(x: Series, d: Window) -> Series:
     """Median of x over the last d bars."""
     return x.rolling_median(d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
+@said("the {d}-day minimum of {x}", "{x}的{d}日最小值", aliases="llv lowest")
 def ts_min(x: Array, d: Window) -> Array:
     """Lowest x of the last d bars."""
     return windows.overlap(np.minimum, x, d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
+@said("the {d}-day maximum of {x}", "{x}的{d}日最大值", aliases="hhv highest")
 def ts_max(x: Array, d: Window) -> Array:
     """Highest x of the last d bars."""
     return windows.overlap(np.maximum, x, d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.NUMBER, Measure.TOTAL, Trait.IDENTITY_OVER_ONE_BAR)
+@said("the {d}-day product of {x}", "{x}的{d}日连乘积")
 def ts_product(x: Array, d: Window) -> Array:
     """Product of x over the last d bars."""
     return windows.reduce(np.multiply, x, d)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SPREAD, Measure.DISPERSION, Trait.NEVER_NEGATIVE, min_window=2)
+@said("the {d}-day standard deviation of {x}", "{x}的{d}日标准差", aliases="stddev stdev std_dev")
 def ts_std(x: Array, d: Window) -> Array:
     """Sample standard deviation of x over the last d bars."""
     return np.sqrt(ts_var(x, d))
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.VARIANCE, Measure.DISPERSION, min_window=2)
+@said("the {d}-day variance of {x}", "{x}的{d}日方差")
 def ts_var(x: Array, d: Window) -> Array:
     """Sample variance of x over the last d bars."""
     _, squares = moments.spread(x, d)
     return squares / (d - 1)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SHAPE, Measure.STANDING, min_window=2)
+@said("the {d}-day z-score of {x}", "{x}的{d}日时序标准分")
 def ts_zscore(x: Array, d: Window) -> Array:
     """x minus its mean over the last d bars, in sample standard deviations."""
     lead, squares = moments.spread(x, d)
     return lead / np.sqrt(squares / (d - 1))
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SPREAD, Measure.DISPERSION, Trait.NEVER_NEGATIVE, min_window=2)
+@said("the {d}-day mean absolute deviation of {x}", "{x}的{d}日平均绝对偏差", aliases="avedev")
 def ts_mad(x: Array, d: Window) -> Array:
     """Mean absolute deviation of x from its mean over the last d bars."""
     lead, squares = moments.spread(x, d)
     return np.where(squares == 0, 0.0, windows.mean_distance(x, d, lead))
 
 
-@operator(Axis.TIME, min_window=3)
+@operator(Axis.TIME, Rule.SHAPE, Measure.ASYMMETRY, min_window=3)
+@said("the {d}-day skewness of {x}", "{x}的{d}日偏度")
 def ts_skew(x: Array, d: Window) -> Array:
     """Bias-corrected skewness of x over the last d bars."""
     second, third, _ = moments.shape(x, d)
     return third / second / np.sqrt(second) * (d * math.sqrt(d - 1) / (d - 2))
 
 
-@operator(Axis.TIME, min_window=4)
+@operator(Axis.TIME, Rule.SHAPE, Measure.TAILS, min_window=4)
+@said("the {d}-day excess kurtosis of {x}", "{x}的{d}日超额峰度")
 def ts_kurt(x: Array, d: Window) -> Array:
     """Bias-corrected excess kurtosis of x over the last d bars."""
     second, _, fourth = moments.shape(x, d)
     return (fourth / second / second * (d * (d + 1)) - 3 * (d - 1)) * ((d - 1) / ((d - 2) * (d - 3)))
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME)
+@said("the {d}-day {q} quantile of {x}", "{x}的{d}日{q}分位数")
 def ts_quantile(x: Series, d: Window, q: Fraction) -> Series:
     """Quantile q of x over the last d bars, linearly interpolated."""
     return x.rolling_quantile(q, "linear", d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.SHAPE, Measure.STANDING, Trait.NEVER_NEGATIVE)
+@said("the {d}-day time-series rank of {x}", "{x}的{d}日时序排名")
 def ts_rank(x: Array, d: Window) -> Array:
     """Today's ascending average rank among the last d values of x, over d: in (0, 1]."""
     return windows.rank_of_newest(x, d) / d
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.SHAPE, Measure.EXTREME)
+@said("the days since the {d}-day maximum of {x}", "{x}的{d}日最大值距今天数", aliases="hhvbars")
 def ts_argmax(x: Array, d: Window) -> Array:
     """Bars since the highest x of the last d: 0 is today, and the newest tie wins."""
     return windows.bars_since_maximum(x, d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.SHAPE, Measure.EXTREME)
+@said("the days since the {d}-day minimum of {x}", "{x}的{d}日最小值距今天数", aliases="llvbars")
 def ts_argmin(x: Array, d: Window) -> Array:
     """Bars since the lowest x of the last d: 0 is today, and the newest tie wins."""
     return windows.bars_since_maximum(-x, d)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SPREAD, Measure.CHANGE, min_window=2)
+@said("the {d}-day trend slope of {x}", "{x}的{d}日趋势斜率")
 def ts_slope(x: Array, d: Window) -> Array:
     """Slope per bar of the least-squares line through the last d values of x."""
     _, _, with_time = moments.trend(x, d)
     return with_time / _squares_of_time(d)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SHAPE, Measure.FIT, min_window=2)
+@said("the {d}-day trend R² of {x}", "{x}的{d}日趋势拟合优度")
 def ts_rsquare(x: Array, d: Window) -> Array:
     """R squared of the least-squares line through the last d values of x."""
     _, squares, with_time = moments.trend(x, d)
     return np.minimum(with_time / _squares_of_time(d) * with_time / squares, 1.0)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SPREAD, Measure.FIT, min_window=2)
+@said("the residual from the {d}-day trend of {x}", "{x}的{d}日趋势残差")
 def ts_resid(x: Array, d: Window) -> Array:
     """Today's x minus the least-squares line through its last d values."""
     lead, _, with_time = moments.trend(x, d)
     return lead - with_time * (6 / (d * (d + 1)))
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SHAPE, Measure.COMOVEMENT, Trait.SYMMETRIC, Trait.CONSTANT_ON_EQUALS, min_window=2)
+@said("the {d}-day correlation between {x} and {y}", "{x}与{y}的{d}日相关系数", aliases="correlation")
 def ts_corr(x: Array, y: Array, d: Window) -> Array:
     """Correlation of x and y over the last d bars."""
     xx, xy, yy = moments.products(x, y, d, "xx", "xy", "yy")
     return np.clip(finite(xy / (np.sqrt(xx) * np.sqrt(yy))), -1.0, 1.0)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.COVARIANCE, Measure.COMOVEMENT, Trait.SYMMETRIC, min_window=2)
+@said("the {d}-day covariance between {x} and {y}", "{x}与{y}的{d}日协方差", aliases="covariance")
 def ts_cov(x: Array, y: Array, d: Window) -> Array:
     """Sample covariance of x and y over the last d bars."""
     (xy,) = moments.products(x, y, d, "xy")
     return xy / (d - 1)
 
 
-@operator(Axis.TIME, min_window=2)
+@operator(Axis.TIME, Rule.SLOPE, Measure.COMOVEMENT, Trait.CONSTANT_ON_EQUALS, min_window=2)
+@said("the {d}-day regression slope of {y} on {x}", "{y}对{x}的{d}日回归系数")
 def ts_beta(y: Array, x: Array, d: Window) -> Array:
     """Least-squares slope of y on x over the last d bars."""
     xx, xy = moments.products(x, y, d, "xx", "xy")
     return xy / xx
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
+@said("the {d}-day linearly weighted mean of {x}", "{x}的{d}日线性加权均值", aliases="decay_linear")
 def wma(x: Array, d: Window) -> Array:
     """Mean of x over the last d bars with weights 1 to d, the newest largest."""
     return windows.weighted_mean(x, d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR, Reach.HISTORY)
+@said("the {d}-day exponential average of {x}", "{x}的{d}日指数移动平均")
 def ema(x: Series, d: Window) -> Series:
     """Exponential average of x with alpha 2 / (d + 1); skips missing values and needs d values."""
     return x.ewm_mean(alpha=2 / (d + 1), adjust=False, ignore_nulls=True, min_samples=d)
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR, Reach.HISTORY)
+@said("the {d}-day Wilder average of {x}", "{x}的{d}日威尔德平滑均值")
 def rma(x: Series, d: Window) -> Series:
     """Wilder's average of x, with alpha 1 / d; skips missing values and needs d values."""
     return x.ewm_mean(alpha=1 / d, adjust=False, ignore_nulls=True, min_samples=d)
 
 
-@operator(Axis.TIME)
-def ts_mean_if(x: Array, c: Array, d: Window) -> Array:
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE)
+@said("the mean of {x} on those of the last {d} days when {c}", "近{d}日内满足{c}时{x}的均值")
+def ts_mean_if(x: Array, c: Condition, d: Window) -> Array:
     """Mean of x over those of the last d bars on which c holds."""
     count, mean, _ = moments.selected(x, c, d)
     return np.where(count >= 1, mean, np.nan)
 
 
-@operator(Axis.TIME, min_window=2)
-def ts_std_if(x: Array, c: Array, d: Window) -> Array:
+@operator(Axis.TIME, Rule.SPREAD, Measure.DISPERSION, Trait.NEVER_NEGATIVE, min_window=2)
+@said("the standard deviation of {x} on those of the last {d} days when {c}", "近{d}日内满足{c}时{x}的标准差")
+def ts_std_if(x: Array, c: Condition, d: Window) -> Array:
     """Sample standard deviation of x over those of the last d bars on which c holds."""
     count, _, squares = moments.selected(x, c, d)
     return np.where(count >= 2, np.sqrt(squares / (count - 1)), np.nan)
 
 
-@operator(Axis.TIME)
-def streak(c: Series) -> Series:
+@operator(Axis.TIME, Rule.RATIO, Measure.RUN)
+@said("the days in a row on which {c}", "连续满足{c}的天数", aliases="barslastcount")
+def streak(c: SeriesCondition) -> Series:
     """Bars in a row on which c has held; 0 if it does not today."""
     return bars_since(c.fill_null(0) == 0).fill_null(age())
 
 
-@operator(Axis.TIME)
-def bars_since(c: Series) -> Series:
+@operator(Axis.TIME, Rule.RATIO, Measure.RUN)
+@said("the days since the last on which {c}", "上次满足{c}距今天数", aliases="barslast")
+def bars_since(c: SeriesCondition) -> Series:
     """Bars since c last held; 0 if it does today, and missing before the first time."""
     return age() - pl.when(c.cast(pl.Boolean)).then(age()).forward_fill()
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.SIZE, Measure.TOTAL)
+@said("the running total of {x}", "{x}的累计和")
 def cumsum(x: Series) -> Series:
     """Running total of x from the stock's first bar, skipping missing values."""
     return x.cum_sum()
 
 
-@operator(Axis.TIME)
+@operator(Axis.TIME, Rule.NUMBER, Measure.CALENDAR)
+@said("the stock's trading days so far", "该股至今的交易日数")
 def age() -> Series:
     """The stock's bars so far: 1 on its first."""
     return pl.int_range(1, pl.len() + 1)
