@@ -58,12 +58,12 @@ class SearchBench(Workbench):
         """Score a formula that expresses the idea."""
         self._attempts += 1
         self._last_attempt = self._turns
-        return self._study.propose(self._parsed(formula))
+        return str(self._study.propose(self._parsed(formula)))
 
     def refine(self) -> str:
         """Explore around the proposals, with all the trials that are left."""
         try:
-            observation = self._study.refine()
+            observation = str(self._study.refine())
         except Mistake:
             self._attempts = self._turns = 0  # Nothing to start from, so proposing opens again.
             raise

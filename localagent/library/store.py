@@ -58,6 +58,10 @@ class Library:
             raise InputError(f"the library {self.path} is empty: keep a factor with `localagent library add`")
         return tuple(factor.expression for factor in factors)
 
+    def formulas(self) -> dict[str, str]:
+        """The named factors. Each formula is whole, so none depends on another entry."""
+        return {factor.name: factor.expression for factor in self.factors() if factor.name}
+
     def add(self, factor: Factor) -> Factor:
         if factor.name is not None and not NAME.fullmatch(factor.name):
             raise InputError(f"bad name {factor.name[:60]!r}: use a letter, then up to 59 letters, digits, _ . or -")

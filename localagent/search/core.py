@@ -42,24 +42,24 @@ class Core:
     largest: int
     sketches: tuple[Sketch, ...]
     """Of the proposal at several time scales, since choosing the scale is the search's job."""
-    theme: Theme | None = None
-    other_styles: tuple[Sketch, ...] = ()
+    theme: Theme
+    other_styles: tuple[Sketch, ...]
     """The controls that the proposal is not. A variant must be more like the proposal than like any of them."""
 
     @classmethod
-    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int, theme: Theme | None = None) -> "Core":
+    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int, theme: Theme) -> "Core":
         def stretched(factor: float) -> Node:
             return with_windows(proposal, lambda window: 1 if window == 1 else min(window * factor, longest_window))
 
         scales = (proposal, stretched(1 / 4), stretched(3), call("ts_mean", proposal, min(20, longest_window)))
         largest = max(MAX_TERM_SIZE, size(proposal) + GROWTH)
         sketches = tuple(sketcher.sketch(node) for node in scales)
-        others = (style for style in sketcher.controls if theme and _likeness(style, sketches) < MOSTLY_A_CONTROL)
+        others = (style for style in sketcher.controls if _likeness(style, sketches) < MOSTLY_A_CONTROL)
         return cls(ingredients(proposal), largest, sketches, theme, tuple(others))
 
     def written_into(self, node: Node) -> bool:
         found = ingredients(node)
-        if self.theme and (found - self.ingredients - AUXILIARY or self.theme.lacking_in(node)):
+        if found - self.ingredients - AUXILIARY or self.theme.lacking_in(node):
             return False
         return size(node) <= self.largest and self.ingredients <= found
 

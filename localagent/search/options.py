@@ -22,3 +22,5 @@ class SearchOptions(BaseModel):
     """By default the last quarter of the dates is held out."""
     known: tuple[str, ...] = ()
     """Expressions of library factors. A formula is credited only with what it adds to them."""
+    discover: bool = False
+    minutes: float | None = Field(default=None, gt=0)

@@ -25,8 +25,7 @@ MIN_GROUP = 4
 
 
 class Refinement:
-    def __init__(self, ledger: Ledger, seed: int, theme: Theme | None = None) -> None:
-        """Without a `theme`, the first edition of the rules applies."""
+    def __init__(self, ledger: Ledger, seed: int, theme: Theme) -> None:
         self._ledger = ledger
         self._theme = theme
         self._random = Random(seed)
@@ -85,7 +84,7 @@ class Refinement:
         node = self._editor.edited(parent)
         while self._random.random() < 0.3:
             node = self._editor.edited(node)
-        flaws = (has_repeated_step, has_cancelling_step) if self._theme else ()
+        flaws = (has_repeated_step, has_cancelling_step)
         if has_idle_step(node) or any(has_flaw(node) and not has_flaw(parent) for has_flaw in flaws):
             return False
         return self._try(node, self._cores[parent])

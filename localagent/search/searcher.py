@@ -7,12 +7,12 @@ from localagent.agent.tools import Mistake
 from localagent.catalogue.entries import lookup, named_in, words_of
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
-from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
 from localagent.search.canonical import simplified, stripped
 from localagent.search.core import Core
 from localagent.search.ledger import Ledger, Refusal, Sparse, Trial
 from localagent.search.refinement import Refinement
+from localagent.search.results import Refined, Scored
 from localagent.search.theme import Theme
 from localagent.search.trees import with_windows
 
@@ -20,7 +20,7 @@ CATALOGUE_SEEDS = 4
 
 
 class Searcher:
-    def __init__(self, ledger: Ledger, idea: str, seed: int, theme: Theme | None = None) -> None:
+    def __init__(self, ledger: Ledger, idea: str, seed: int, theme: Theme) -> None:
         self.ledger = ledger
         self.refinement = Refinement(ledger, seed, theme)
         self._idea = idea
@@ -35,7 +35,7 @@ class Searcher:
         if any(seed.node == node for seed in self.refinement.seeds):
             raise Mistake("it was proposed before.")
 
-    def propose(self, node: Node) -> str:
+    def propose(self, node: Node) -> Scored:
         if self._refined or not self.ledger.left:
             raise Mistake(f"no trials are left. {'Finish' if self._refined else 'Refine'} now.")
         try:
@@ -44,15 +44,10 @@ class Searcher:
         except Refusal as refusal:
             raise Mistake(str(refusal)) from None
         changed = trial.node != stripped(simplified(node), ranked=self.ledger.yardstick.objective != "ic")
-        start = f"Scored {to_text(trial.node)}, its repaired form:" if changed else "Scored"
-        if trial.score is None:
-            return f"{start} nothing: it repeats a control or seldom varies. Refining will try variants."
-        steady = f"{(trial.periods > 0).sum()} of {len(trial.periods)} periods agree"
-        return (
-            f"{start} {trial.sign * trial.score:+.3f}; {steady}{'' if trial.eligible else '; too like a known factor'}."
-        )
+        score = trial.score and trial.sign * trial.score
+        return Scored(trial.node, changed, score, int((trial.periods > 0).sum()), len(trial.periods), trial.eligible)
 
-    def refine(self) -> str:
+    def refine(self) -> Refined:
         if self._refined:
             raise Mistake("you already refined. Finish now.")
         for node in self._near_the_idea():
@@ -66,14 +61,14 @@ class Searcher:
         if best is None:
             raise Mistake("no variant could be scored. Propose a different formula, or decline.")
         self._refined = True
-        return f"Refined: the best of {self.ledger.spent} formulas scores {best.score:+.3f}."
+        return Refined(self.ledger.spent, best.score or 0.0)
 
     @property
     def checks_the_idea(self) -> bool:
-        return bool(self._definition or (self._theme and self._theme.subjects))
+        return bool(self._definition or self._theme.subjects)
 
     def _keep_to_the_idea(self, node: Node) -> None:
-        if self._theme and (lacking := self._theme.lacking_in(node)):
+        if lacking := self._theme.lacking_in(node):
             raise Refusal(f"it is about something else. The idea needs {' and '.join(lacking)}.")
         sketcher = self.ledger.sketcher
         if self._definition and not self._definition.admits(node, sketcher.sketch(node), sketcher.controls):
@@ -87,7 +82,7 @@ class Searcher:
             if words_of(self._idea) in map(words_of, entry.names):
                 with suppress(Refusal):
                     node = self.ledger.sound(entry.tree(scope, {}))
-                    return Core.of(node, self.ledger.sketcher, self.refinement.longest_window)
+                    return Core.of(node, self.ledger.sketcher, self.refinement.longest_window, self._theme)
         return None
 
     def _plant(self, node: Node) -> Trial:
@@ -114,4 +109,4 @@ class Searcher:
             entries = lookup(self._idea, scope)
         formulas = (entry.formula_for(scope) for entry in entries[:CATALOGUE_SEEDS])
         nodes = [parse(formula, scope) for formula in formulas if formula]
-        return [node for node in nodes if not (self._theme and self._theme.lacking_in(node))]
+        return [node for node in nodes if not self._theme.lacking_in(node)]

@@ -1,6 +1,7 @@
 """A search and its one look at the holdout."""
 
 from datetime import date
+from pathlib import Path
 
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
@@ -14,6 +15,7 @@ from localagent.search.holdout import Holdout
 from localagent.search.ledger import Ledger, Progress
 from localagent.search.options import MAX_KNOWN, RULES, SearchOptions
 from localagent.search.outcome import RunnerUp, SearchOutcome
+from localagent.search.results import Refined, Scored
 from localagent.search.searcher import Searcher
 from localagent.search.split import Split
 from localagent.search.theme import Theme
@@ -40,9 +42,10 @@ class Study:
         end: date | None = None,
         progress: Progress | None = None,
         rules: int = RULES,
+        journal: Path | None = None,
     ) -> None:
         self.idea = idea
-        self.theme = Theme.of(idea, Scope.of(panel)) if rules > 1 else None
+        self.theme = Theme.of(idea, Scope.of(panel))
         self.split = Split.of(panel, options.holdout_start, horizon, delay, start, end)
         searchable = self.split.searchable(panel)
         cache_bytes = min(CACHED_COLUMNS * 8 * searchable.frame.height, MAX_CACHE_BYTES)
@@ -54,15 +57,15 @@ class Study:
         self._panel, self._universe, self._objective = panel, universe, options.objective
         self._outcome: SearchOutcome | None = None
 
-    def propose(self, node: Node) -> str:
-        """Score a formula and make it a starting point. Returns the observation, or raises Mistake."""
+    def propose(self, node: Node) -> Scored:
+        """Score a formula and make it a starting point. Raises Mistake if it is refused."""
         return self._open_searcher().propose(node)
 
     def vet(self, node: Node) -> None:
         """Raises Mistake if the proposal is unsound, off the idea or already made. Nothing is scored."""
         self._open_searcher().vet(node)
 
-    def refine(self) -> str:
+    def refine(self) -> Refined:
         """Spend the remaining trials around the proposals and the catalogue's entries for the idea."""
         return self._open_searcher().refine()
 
@@ -74,7 +77,7 @@ class Study:
 
     @property
     def warnings(self) -> list[str]:
-        if self.theme is None or self._searcher.checks_the_idea:
+        if self._searcher.checks_the_idea:
             return []
         return [
             "Nothing in the idea's words could be checked against the formulas: read the factor to see that it fits"

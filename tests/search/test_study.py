@@ -45,7 +45,7 @@ def study_of(panel=PANEL, *, trials=40, objective="residual_rank_ic", holdout_st
 
 def searched(panel=PANEL, proposal=DIVERGENCE, **settings):
     study = study_of(panel, **settings)
-    observations = [study.propose(node(proposal)), study.refine()]
+    observations = [str(study.propose(node(proposal))), str(study.refine())]
     return observations, study.conclude()
 
 
@@ -195,8 +195,10 @@ def test_a_refusal_says_what_to_change(formula, cause):
 
 def test_a_proposal_is_repaired_and_the_model_is_told():
     study = study_of()
-    assert study.propose(node("delta(close, 5)")).startswith("Scored delta(close, 5) / close, its repaired form: ")
-    assert study.propose(node("ts_skew(returns, 240)")).startswith("Scored ts_skew(returns, 30), its repaired form: ")
+    assert str(study.propose(node("delta(close, 5)"))).startswith("Scored delta(close, 5) / close, its repaired form: ")
+    assert str(study.propose(node("ts_skew(returns, 240)"))).startswith(
+        "Scored ts_skew(returns, 30), its repaired form: "
+    )
 
 
 def test_a_proposal_that_is_itself_a_style_still_starts_a_search():
@@ -208,7 +210,7 @@ def test_a_proposal_that_is_itself_a_style_still_starts_a_search():
 @pytest.mark.parametrize("idea", ["overnight gap", "overnite gap", "隔夜收益"])
 def test_the_catalogue_stands_in_for_proposals(idea):
     study = study_of(idea=idea, trials=10)
-    assert study.refine().startswith("Refined: ")
+    assert str(study.refine()).startswith("Refined: ")
     assert "open" in to_text(study.best)
 
 
@@ -231,14 +233,14 @@ def test_a_proposal_about_something_else_is_refused_if_the_idea_is_a_catalogue_n
     study = study_of(idea=idea)
     with pytest.raises(Mistake, match="about something else"):
         study.propose(node(stray))
-    assert study.propose(node(another_approach)).startswith("Scored")
+    assert str(study.propose(node(another_approach))).startswith("Scored")
 
 
 def test_a_proposal_must_have_what_the_ideas_words_name():
     study = study_of(idea="stocks whose volume dries up")
     with pytest.raises(Mistake, match="The idea needs volume"):
         study.propose(node("pct_change(close, 20)"))
-    assert study.propose(node("volume / ts_mean(volume, 20)")).startswith("Scored")
+    assert str(study.propose(node("volume / ts_mean(volume, 20)"))).startswith("Scored")
     assert study.warnings == []
 
 
@@ -309,7 +311,7 @@ def test_the_steps_come_in_order():
 def test_a_known_factor_earns_nothing(objective):
     known = "ts_corr(close, volume, 10)"
     study = study_of(objective=objective, known=(known,))
-    assert "too like a known factor" in study.propose(node("ts_corr(close, volume, 11)"))
+    assert not study.propose(node("ts_corr(close, volume, 11)")).new
     assert study.best is None
     study.propose(node(PLANTED["overnight gap"]))
     study.propose(node(DIVERGENCE))
