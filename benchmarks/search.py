@@ -33,6 +33,7 @@ from benchmarks.search_peers.plain_polars import PlainPolars
 from localagent.agent.loop import MISTAKE
 from localagent.agent.tools import Mistake
 from localagent.assistant.search_tools import MAX_PROPOSALS
+from localagent.combine.evaluator import Evaluator
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
@@ -48,11 +49,10 @@ from localagent.runs.market import Market
 from localagent.runs.mine import Run
 from localagent.scoring.scorer import Scorer, mean_of
 from localagent.scoring.significance import newey_west
-from localagent.search.ledger import Ledger
 from localagent.search.options import MAX_TRIALS, SearchOptions
 from localagent.search.refinement import BLEND_TRIALS
 from localagent.search.study import Study
-from localagent.search.yardstick import Yardstick
+from localagent.search.trials import Trials
 
 IDEAS = ("price-volume divergence", "short-term reversal", "volatility", "abnormal volume", "overnight gap")
 SEARCHES, BASELINES = ("with model", "without model"), ("catalogue", "random")
@@ -145,10 +145,10 @@ def pick(cell: Cell, panel: Panel, options: SearchOptions) -> Node:
         best = refined(panel, options, cell["case"], cell["proposals"]).best
         assert best is not None
         return best
-    yardstick = Yardstick(Study(panel, options).scorer, options.objective)
+    evaluator = Evaluator(Study(panel, options).scorer, options.objective)
     if cell["arm"] == "random":
-        return best_of(random_formulas(Scope.of(panel), int(cell["case"])), Ledger(yardstick, options.trials))
-    return best_of(catalogue_formulas(Scope.of(panel)), Ledger(yardstick, MAX_TRIALS))
+        return best_of(random_formulas(Scope.of(panel), int(cell["case"])), Trials(evaluator, options.trials))
+    return best_of(catalogue_formulas(Scope.of(panel)), Trials(evaluator, MAX_TRIALS))
 
 
 def held_out(expression: str, panel: Panel, start: date) -> list[float]:
@@ -223,7 +223,7 @@ def speed(data: Path, trials: int, every: int) -> None:
     """Distinct formulas scored a second. Our time is a whole search: its setup, edits and refused formulas too."""
     panel, ours, theirs, gaps = load_panel(data), [], [], []
     for idea in IDEAS:
-        with patch.object(Yardstick, "daily", autospec=True, side_effect=Yardstick.daily) as daily:
+        with patch.object(Evaluator, "daily", autospec=True, side_effect=Evaluator.daily) as daily:
             started = perf_counter()
             study = refined(panel, SearchOptions(trials=trials), idea)
             ours.append((perf_counter() - started) / daily.call_count)

@@ -1,4 +1,4 @@
-"""Ways to pick a factor with no idea in mind. They use the search's own ledger, so the same rules and fitness."""
+"""Ways to pick a factor with no idea in mind. They use the search's own trials, so the same rules and fitness."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +11,7 @@ from localagent.formula.parser import parse
 from localagent.formula.registry import Axis, Kind
 from localagent.formula.tree import Call, Name, Node, Number
 from localagent.search.edits import WINDOWS
-from localagent.search.ledger import Ledger, Refusal
+from localagent.search.trials import Refusal, Trials
 
 ELEMENT_WISE = ("+", "-", "*", "/", "/", "abs", "log", "sign", "max", "min", ">")
 WIDER = tuple(name for name, operator in OPERATORS.items() if operator.axis is not Axis.ELEMENT)
@@ -42,11 +42,11 @@ def random_formulas(scope: Scope, seed: int) -> Iterator[Node]:
             yield node
 
 
-def best_of(formulas: Iterator[Node], ledger: Ledger) -> Node:
+def best_of(formulas: Iterator[Node], trials: Trials) -> Node:
     for node in formulas:
-        if not ledger.left:
+        if not trials.left:
             break
         with suppress(Refusal):
-            ledger.score(ledger.sound(node))
-    assert ledger.best is not None
-    return ledger.best.signed
+            trials.score(trials.sound(node))
+    assert trials.best is not None
+    return trials.best.signed

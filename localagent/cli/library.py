@@ -59,14 +59,14 @@ def command() -> None:
 def add(source: str, name: str | None, library: Path, given: dict[str, Any], as_json: bool) -> None:
     """Keep the factor of a run's folder, or a formula. Flags a near-duplicate of either sign."""
     from localagent.library.store import Library
-    from localagent.runs import keeping
+    from localagent.runs import library as runs
 
     others = Library(library).factors()
     near: dict[str, float] = {}
     if os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises on a formula too long to be a file name.
-        factor = keeping.factor_of_run(Path(source), name)
+        factor = runs.factor_of_run(Path(source), name)
         try:
-            near, warnings = keeping.near_duplicates(factor, others, keeping.market_for(given, factor))
+            near, warnings = runs.near_duplicates(factor, others, runs.market_for(given, factor))
         except InputError as error:
             if given:
                 raise
@@ -74,9 +74,9 @@ def add(source: str, name: str | None, library: Path, given: dict[str, Any], as_
     elif re.search(r"\d{8}-\d{6}-", source):
         raise InputError(f"there is no run folder {source}")
     else:
-        market = keeping.market_for(given)
-        factor = keeping.factor_of_formula(source, name, market)
-        near, warnings = keeping.near_duplicates(factor, others, market)
+        market = runs.market_for(given)
+        factor = runs.factor_of_formula(source, name, market)
+        near, warnings = runs.near_duplicates(factor, others, market)
         warnings += market.panel.warnings
     factor = Library(library).add(factor)
     if as_json:
@@ -138,11 +138,11 @@ def correlations(factors: tuple[str, ...], library: Path, given: dict[str, Any],
     from rich.table import Column, Table
 
     from localagent.library import tools as library_tools
-    from localagent.runs import keeping
+    from localagent.runs import library as runs
 
     chosen = _two_or_more(library, factors)
-    market = keeping.market_for(given, chosen[-1])
-    nodes, warnings = keeping.computable(chosen, market)
+    market = runs.market_for(given, chosen[-1])
+    nodes, warnings = runs.computable(chosen, market)
     warnings += market.panel.warnings
     matrix = library_tools.correlations(market.scorer, [*nodes.values()], [*nodes.values()])
     if as_json:
@@ -175,11 +175,11 @@ def blend(
     as_json: bool,
 ) -> None:
     """Blend FACTORS, or all, into one expression, with weights fitted before the holdout."""
-    from localagent.runs import keeping
+    from localagent.runs import library as runs
 
     chosen = _two_or_more(library, factors)
-    market = keeping.market_for(given, chosen[-1])
-    blended = keeping.blend(chosen, market, objective, holdout_start.date() if holdout_start else None)
+    market = runs.market_for(given, chosen[-1])
+    blended = runs.blend(chosen, market, objective, holdout_start.date() if holdout_start else None)
     split, holdout = blended.split, blended.holdout
     if as_json:
         return print_json(

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from localagent.combine.evaluator import Evaluator, Sketcher, everywhere, product
+from localagent.combine.trees import call, weighted_sum
 from localagent.errors import InputError
 from localagent.formula.tree import Node
 from localagent.scoring.scorer import MIN_STOCKS, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.search.canonical import simplified
-from localagent.search.ledger import MIN_COVERAGE
-from localagent.search.trees import call, weighted_sum
-from localagent.search.yardstick import Sketcher, Yardstick, everywhere, product
+from localagent.search.trials import MIN_COVERAGE
 
 NEAR_DUPLICATE = 0.8
 SAMPLED_DATES = 120
@@ -29,16 +29,16 @@ def correlations(scorer: Scorer, rows: Sequence[Node], columns: Sequence[Node]) 
     return [[mean_of(partial_correlation(row.moments(sampled[node].ravel()))) for node in columns] for row in sections]
 
 
-def fitted_blend(yardstick: Yardstick, nodes: Sequence[Node]) -> tuple[Node, list[float]]:
-    """A weighted sum of ranks, by ridge regression on the yardstick's dates, and its weights; the largest is 1."""
-    sketcher, engine = Sketcher(yardstick), yardstick.scorer.engine
+def fitted_blend(evaluator: Evaluator, nodes: Sequence[Node]) -> tuple[Node, list[float]]:
+    """A weighted sum of ranks, by ridge regression on the evaluator's dates, and its weights; the largest is 1."""
+    sketcher, engine = Sketcher(evaluator), evaluator.scorer.engine
     residuals = [sketcher.residual(sketcher.sketch(node)) for node in nodes]
     gram = np.array([[product(left, right) for right in residuals] for left in residuals])
-    scores = np.array([np.nan_to_num(yardstick.daily(node)[yardstick.dates]).mean() for node in nodes])
+    scores = np.array([np.nan_to_num(evaluator.daily(node)[evaluator.dates]).mean() for node in nodes])
     ridge = np.diag(SHRINKAGE * gram.diagonal() + 1e-6)
     fitted = np.linalg.solve(gram + ridge, scores * np.sqrt(gram.diagonal()))
     if not fitted.any():
-        raise InputError(f"none of these factors has a {yardstick.objective} in the search period; try --objective")
+        raise InputError(f"none of these factors has a {evaluator.objective} in the search period; try --objective")
     weights = [round(float(weight), 2) + 0.0 for weight in fitted / abs(fitted).max()]
 
     def ranked(node: Node) -> Node:

@@ -1,7 +1,7 @@
 """One spelling for formulas that give the same values, and one key for those that get the same score."""
 
+from localagent.combine.trees import call
 from localagent.formula.tree import Call, Name, Node, Number
-from localagent.search.trees import call
 
 IDENTITY_OVER_ONE_BAR = {"ts_mean", "ts_sum", "ts_median", "ts_min", "ts_max", "ts_product", "wma", "ema", "rma"}
 IDEMPOTENT = {"rank", "abs", "sign", "zscore", "demean", "scale"}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from localagent.combine.evaluator import Sketch, Sketcher, product
+from localagent.combine.trees import call, size, with_windows
 from localagent.formula.tree import Call, Name, Node, walk
 from localagent.search.theme import Theme
-from localagent.search.trees import call, size, with_windows
-from localagent.search.yardstick import Sketch, Sketcher, product
 
 MIN_LIKENESS = 0.3
 MIN_SHARE_OF_CONTROL = 0.65

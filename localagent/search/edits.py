@@ -3,11 +3,11 @@
 from functools import cache
 from random import Random
 
+from localagent.combine.trees import places, replaced, substituted, with_windows
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Name, Node, Number, walk
-from localagent.search.trees import places, replaced, substituted, with_windows
 
 WINDOWS = (1, 2, 3, 5, 10, 15, 20, 30, 40, 60, 90, 120, 250)
 USUAL_WINDOWS = (5, 10, 20, 20, 40, 60)

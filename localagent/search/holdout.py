@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from localagent.combine.evaluator import Evaluator
 from localagent.formula.engine import Engine
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Metrics, Scorer, mean_of
 from localagent.scoring.significance import Significance, newey_west
-from localagent.search.ledger import MIN_COVERAGE
 from localagent.search.options import Objective
 from localagent.search.outcome import Verdict
 from localagent.search.split import Split
-from localagent.search.yardstick import Yardstick
+from localagent.search.trials import MIN_COVERAGE
 
 SIGNIFICANCE_LEVEL = 0.025
 
@@ -35,7 +35,7 @@ class Holdout:
     ) -> "Holdout":
         engine = Engine(panel, universe, split.holdout_start, split.holdout_end)
         scorer = Scorer(engine, split.horizon, split.delay)
-        daily = Yardstick(scorer, objective, known).daily(node)
+        daily = Evaluator(scorer, objective, known).daily(node)
         return cls(scorer.metrics(engine.values(node)), mean_of(daily), newey_west(daily, split.horizon))
 
     @property

@@ -5,11 +5,11 @@ from functools import partial, reduce
 
 import numpy as np
 
+from localagent.combine.trees import call, size, weighted_sum
 from localagent.formula.kernels.floats import Floats
 from localagent.formula.tree import Node
 from localagent.search.canonical import simplified
-from localagent.search.ledger import MAX_SIZE, Ledger, Trial
-from localagent.search.trees import call, size, weighted_sum
+from localagent.search.trials import MAX_SIZE, Trial, Trials
 
 CAPACITY = 120
 SAME_NICHE = 0.85
@@ -34,8 +34,8 @@ class Blend:
 
 
 class Pool:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, trials: Trials) -> None:
+        self._trials = trials
         self.members: list[Trial] = []
         """Fittest first."""
         self._gram: Floats = np.empty((0, 0))
@@ -76,7 +76,7 @@ class Pool:
             ).ravel()
             total = ((weights != 0) * sizes + ((weights != 0) & (abs(weights) != 1))).sum(axis=1) - 1
             periods = np.einsum("wm,mp->wp", weights, covariances) / np.sqrt(variance.clip(1e-9))[:, None]
-            promise = self._ledger.fitness(periods, total)
+            promise = self._trials.fitness(periods, total)
             allowed = np.flatnonzero((np.count_nonzero(weights, axis=1) == terms) & (total <= MAX_SIZE))
             chosen: dict[bytes, int] = {}
             for index in allowed[np.argsort(-promise[allowed], kind="stable")][: 6 * BEAM]:

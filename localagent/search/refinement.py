@@ -9,9 +9,9 @@ from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
 from localagent.search.core import Core
 from localagent.search.edits import Editor, has_cancelling_step, has_idle_step, has_repeated_step
-from localagent.search.ledger import Ledger, Refusal, Trial
 from localagent.search.pool import Pool
 from localagent.search.theme import Theme
+from localagent.search.trials import Refusal, Trial, Trials
 
 ROUND = 16
 OPENING_SHARE = 0.2
@@ -25,45 +25,45 @@ MIN_GROUP = 4
 
 
 class Refinement:
-    def __init__(self, ledger: Ledger, seed: int, theme: Theme) -> None:
-        self._ledger = ledger
+    def __init__(self, trials: Trials, seed: int, theme: Theme) -> None:
+        self._trials = trials
         self._theme = theme
         self._random = Random(seed)
-        self._scope = Scope.of(ledger.engine.panel)
-        self._editor = Editor(self._random, _groups(ledger.engine.panel), longest_window=len(ledger.dates) // 6)
+        self._scope = Scope.of(trials.engine.panel)
+        self._editor = Editor(self._random, _groups(trials.engine.panel), longest_window=len(trials.dates) // 6)
         self.longest_window = self._editor.windows[-1]
         self._cores: dict[Node, Core] = {}
         self.seeds: list[Trial] = []
-        self.pool = Pool(ledger)
+        self.pool = Pool(trials)
 
     def plant(self, trial: Trial) -> None:
         self.seeds.append(trial)
-        self._cores[trial.node] = Core.of(trial.node, self._ledger.sketcher, self.longest_window, self._theme)
+        self._cores[trial.node] = Core.of(trial.node, self._trials.sketcher, self.longest_window, self._theme)
         self.pool.offer(trial)
 
     def run(self) -> None:
-        ledger = self._ledger
-        reserve = min(BLEND_TRIALS, ledger.left // 5)
-        self._borrow(int(BORROWED_SHARE * ledger.left))
-        opening_ends = ledger.spent + OPENING_SHARE * ledger.left
-        while ledger.left > reserve:
-            parents = self.seeds if ledger.spent < opening_ends else self._parents()
-            if not self._breed(parents, min(ROUND, ledger.left - reserve)):
-                if ledger.spent >= opening_ends:
+        trials = self._trials
+        reserve = min(BLEND_TRIALS, trials.left // 5)
+        self._borrow(int(BORROWED_SHARE * trials.left))
+        opening_ends = trials.spent + OPENING_SHARE * trials.left
+        while trials.left > reserve:
+            parents = self.seeds if trials.spent < opening_ends else self._parents()
+            if not self._breed(parents, min(ROUND, trials.left - reserve)):
+                if trials.spent >= opening_ends:
                     break
                 opening_ends = 0
         for blend in self.pool.blends():
             for node in blend.forms:
-                if ledger.left:
+                if trials.left:
                     with suppress(Refusal):
-                        ledger.score(node, terms=len(blend.terms))
+                        trials.score(node, terms=len(blend.terms))
 
     def _borrow(self, count: int) -> None:
         """Try catalogue entries as variants of the seeds, since they hold shapes that edits seldom reach."""
         relatives = []
         for entry in CATALOGUE:
             with suppress(FormulaError, Refusal):
-                node = self._ledger.sound(entry.tree(self._scope, {}))
+                node = self._trials.sound(entry.tree(self._scope, {}))
                 if cores := [core for seed in self.seeds if (core := self._cores[seed.node]).written_into(node)]:
                     relatives.append((node, self._random.choice(cores)))
         for node, core in self._random.sample(relatives, min(count, len(relatives))):
@@ -92,10 +92,10 @@ class Refinement:
     def _try(self, node: Node, core: Core) -> bool:
         try:
             check(node, self._scope)
-            node = self._ledger.sound(node)
+            node = self._trials.sound(node)
             if not core.written_into(node):
                 return False
-            trial = self._ledger.score(node, core)
+            trial = self._trials.score(node, core)
         except (FormulaError, Refusal):
             return False
         self._cores[node] = core

@@ -5,45 +5,45 @@ from functools import cached_property
 
 from localagent.agent.tools import Mistake
 from localagent.catalogue.entries import lookup, named_in, words_of
+from localagent.combine.trees import with_windows
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.search.canonical import simplified, stripped
 from localagent.search.core import Core
-from localagent.search.ledger import Ledger, Refusal, Sparse, Trial
 from localagent.search.refinement import Refinement
 from localagent.search.results import Refined, Scored
 from localagent.search.theme import Theme
-from localagent.search.trees import with_windows
+from localagent.search.trials import Refusal, Sparse, Trial, Trials
 
 CATALOGUE_SEEDS = 4
 
 
 class Searcher:
-    def __init__(self, ledger: Ledger, idea: str, seed: int, theme: Theme) -> None:
-        self.ledger = ledger
-        self.refinement = Refinement(ledger, seed, theme)
+    def __init__(self, trials: Trials, idea: str, seed: int, theme: Theme) -> None:
+        self.trials = trials
+        self.refinement = Refinement(trials, seed, theme)
         self._idea = idea
         self._theme = theme
         self._refined = False
 
     def vet(self, node: Node) -> None:
         try:
-            self._keep_to_the_idea(node := self.ledger.sound(node))
+            self._keep_to_the_idea(node := self.trials.sound(node))
         except Refusal as refusal:
             raise Mistake(str(refusal)) from None
         if any(seed.node == node for seed in self.refinement.seeds):
             raise Mistake("it was proposed before.")
 
     def propose(self, node: Node) -> Scored:
-        if self._refined or not self.ledger.left:
+        if self._refined or not self.trials.left:
             raise Mistake(f"no trials are left. {'Finish' if self._refined else 'Refine'} now.")
         try:
-            self._keep_to_the_idea(self.ledger.sound(node))
+            self._keep_to_the_idea(self.trials.sound(node))
             trial = self._plant(node)
         except Refusal as refusal:
             raise Mistake(str(refusal)) from None
-        changed = trial.node != stripped(simplified(node), ranked=self.ledger.yardstick.objective != "ic")
+        changed = trial.node != stripped(simplified(node), ranked=self.trials.evaluator.objective != "ic")
         score = trial.score and trial.sign * trial.score
         return Scored(trial.node, changed, score, int((trial.periods > 0).sum()), len(trial.periods), trial.eligible)
 
@@ -51,17 +51,17 @@ class Searcher:
         if self._refined:
             raise Mistake("you already refined. Finish now.")
         for node in self._near_the_idea():
-            if self.ledger.left:
+            if self.trials.left:
                 with suppress(Refusal):
                     self._plant(node)
         if not self.refinement.seeds:
             raise Mistake("there is nothing to refine. Propose a formula first.")
         self.refinement.run()
-        best = self.ledger.best
+        best = self.trials.best
         if best is None:
             raise Mistake("no variant could be scored. Propose a different formula, or decline.")
         self._refined = True
-        return Refined(self.ledger.spent, best.score or 0.0)
+        return Refined(self.trials.spent, best.score or 0.0)
 
     @property
     def checks_the_idea(self) -> bool:
@@ -70,26 +70,26 @@ class Searcher:
     def _keep_to_the_idea(self, node: Node) -> None:
         if lacking := self._theme.lacking_in(node):
             raise Refusal(f"it is about something else. The idea needs {' and '.join(lacking)}.")
-        sketcher = self.ledger.sketcher
+        sketcher = self.trials.sketcher
         if self._definition and not self._definition.admits(node, sketcher.sketch(node), sketcher.controls):
             raise Refusal("it is about something else. Propose a formula for the idea itself.")
 
     @cached_property
     def _definition(self) -> Core | None:
         """Only an idea that is just a catalogue name has one: "volatility of volume" is not about volatility."""
-        scope = Scope.of(self.ledger.engine.panel)
+        scope = Scope.of(self.trials.engine.panel)
         for entry in named_in(self._idea, scope):
             if words_of(self._idea) in map(words_of, entry.names):
                 with suppress(Refusal):
-                    node = self.ledger.sound(entry.tree(scope, {}))
-                    return Core.of(node, self.ledger.sketcher, self.refinement.longest_window, self._theme)
+                    node = self.trials.sound(entry.tree(scope, {}))
+                    return Core.of(node, self.trials.sketcher, self.refinement.longest_window, self._theme)
         return None
 
     def _plant(self, node: Node) -> Trial:
         """A formula whose windows leave too many bars empty is tried with half of them, and so on."""
-        node = self.ledger.sound(node)
+        node = self.trials.sound(node)
         try:
-            trial = self.ledger.score(node)
+            trial = self.trials.score(node)
         except Sparse as sparse:
             shorter = with_windows(node, lambda window: window // 2 if window > 20 else window)
             if shorter == node:
@@ -103,7 +103,7 @@ class Searcher:
 
     def _near_the_idea(self) -> list[Node]:
         """Entries that the idea names. Those that merely resemble it serve only if there is nothing else."""
-        scope = Scope.of(self.ledger.engine.panel)
+        scope = Scope.of(self.trials.engine.panel)
         entries = named_in(self._idea, scope)
         if self._idea and not entries and not self.refinement.seeds:
             entries = lookup(self._idea, scope)

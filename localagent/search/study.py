@@ -3,6 +3,7 @@
 from datetime import date
 from pathlib import Path
 
+from localagent.combine.evaluator import Evaluator
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
@@ -12,14 +13,13 @@ from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Scorer
 from localagent.search.holdout import Holdout
-from localagent.search.ledger import Ledger, Progress
 from localagent.search.options import MAX_KNOWN, RULES, SearchOptions
 from localagent.search.outcome import RunnerUp, SearchOutcome
 from localagent.search.results import Refined, Scored
 from localagent.search.searcher import Searcher
 from localagent.search.split import Split
 from localagent.search.theme import Theme
-from localagent.search.yardstick import Yardstick
+from localagent.search.trials import Progress, Trials
 
 RUNNERS_UP = 5
 CACHED_COLUMNS, MAX_CACHE_BYTES = 128, 1 << 30
@@ -52,8 +52,8 @@ class Study:
         self.engine = Engine(searchable, universe, start, cache_bytes=cache_bytes)
         self.scorer = Scorer(self.engine, horizon, delay)
         self._known = _parsed(options.known, Scope.of(panel))
-        ledger = Ledger(Yardstick(self.scorer, options.objective, self._known), options.trials, progress)
-        self._searcher = Searcher(ledger, idea, seed, self.theme)
+        trials = Trials(Evaluator(self.scorer, options.objective, self._known), options.trials, progress)
+        self._searcher = Searcher(trials, idea, seed, self.theme)
         self._panel, self._universe, self._objective = panel, universe, options.objective
         self._outcome: SearchOutcome | None = None
 
@@ -72,7 +72,7 @@ class Study:
     @property
     def best(self) -> Node | None:
         """Signed so that higher predicts higher returns."""
-        best = self._searcher.ledger.best
+        best = self._searcher.trials.best
         return best.signed if best else None
 
     @property
@@ -94,8 +94,8 @@ class Study:
         return self._searcher
 
     def _concluded(self) -> SearchOutcome:
-        ledger, refinement, split = self._searcher.ledger, self._searcher.refinement, self.split
-        best = ledger.best
+        trials, refinement, split = self._searcher.trials, self._searcher.refinement, self.split
+        best = trials.best
         if best is None or best.score is None:
             raise RuntimeError("no formula has been scored")
         node = best.signed
@@ -105,13 +105,13 @@ class Study:
         return SearchOutcome(
             expression=to_text(node),
             objective=self._objective,
-            trials=ledger.spent,
+            trials=trials.spent,
             known=len(self._known),
             search_start=split.search_start,
             search_end=split.search_end,
             metrics=self.scorer.metrics(self.engine.values(node)),
             score=best.score,
-            luck=ledger.luck(best.terms),
+            luck=trials.expected_maximum(best.terms),
             runners_up=tuple(RunnerUp(expression=to_text(t.signed), score=t.score or 0.0) for t in others),
             holdout_start=split.holdout_start,
             holdout_end=split.holdout_end,

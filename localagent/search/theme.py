@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from localagent.combine.trees import places
 from localagent.formula.checker import Scope
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Name, Node, Number, walk
 from localagent.request.glossary import gloss
-from localagent.search.trees import places
 
 LONGEST_SHORT_TERM = 60
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from localagent.combine.trees import call, kinds_of
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import to_text
 from localagent.formula.registry import Axis, Kind
 from localagent.formula.tree import Call, Name, Node, Number
 from localagent.panel.panel import Panel
-from localagent.search.trees import call, kinds_of
 
 PRICE, VOLUME, AMOUNT = "close", "volume", "amount"
 ADJUSTED_NAME = re.compile(r"adj|vwap|复权|(^|_)(open|high|low|close|volume)($|_)", re.IGNORECASE)

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from localagent.combine.trees import weighted_sum
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.panel.simulate import simulated_market
 from localagent.search.canonical import key, simplified
-from localagent.search.trees import weighted_sum
 
 ENGINE = Engine(simulated_market(stocks=12, days=40))
 

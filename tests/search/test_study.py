@@ -8,6 +8,8 @@ import pytest
 from localagent.agent.tools import Mistake
 from localagent.agent.turn import Turn
 from localagent.assistant.search_tools import SearchBench
+from localagent.combine.evaluator import Evaluator
+from localagent.combine.trees import size
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
@@ -21,12 +23,10 @@ from localagent.scoring.significance import Significance
 from localagent.search.core import AUXILIARY, ingredients
 from localagent.search.edits import has_cancelling_step, has_idle_step, has_repeated_step
 from localagent.search.holdout import Holdout
-from localagent.search.ledger import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, period_means
 from localagent.search.options import SearchOptions
 from localagent.search.study import Study
 from localagent.search.theme import Theme
-from localagent.search.trees import size
-from localagent.search.yardstick import Yardstick
+from localagent.search.trials import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, period_means
 from tests.search.test_units import rescaled
 
 PANEL = simulated_market(seed=3, stocks=40, days=300, effects=2)
@@ -272,8 +272,8 @@ def test_a_step_that_cancels_itself_is_recognised(formula, cancels):
 
 
 def test_no_variant_sets_a_term_against_itself(monkeypatch):
-    scored, daily = [], Yardstick.daily
-    monkeypatch.setattr(Yardstick, "daily", lambda self, formula: scored.append(formula) or daily(self, formula))
+    scored, daily = [], Evaluator.daily
+    monkeypatch.setattr(Evaluator, "daily", lambda self, formula: scored.append(formula) or daily(self, formula))
     study = study_of(trials=150)
     study.propose(node("ts_std(returns, 20) + high / close"))
     study.refine()

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from localagent.combine.evaluator import Evaluator
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, check
 from localagent.formula.engine import Engine
@@ -21,7 +22,6 @@ from localagent.scoring.scorer import Metrics, Scorer
 from localagent.search.holdout import Holdout
 from localagent.search.options import Objective
 from localagent.search.split import Split
-from localagent.search.yardstick import Yardstick
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def blend(factors: Sequence[Factor], market: Market, objective: Objective, holdo
     holdout_start = holdout_start or min((search.holdout_start for search in searches.values()), default=None)
     split = Split.of(market.panel, holdout_start, setup.horizon, setup.delay, setup.start, setup.end)
     scorer = Scorer(Engine(split.searchable(market.panel), market.universe, setup.start), setup.horizon, setup.delay)
-    node, weights = fitted_blend(Yardstick(scorer, objective), list(nodes.values()))
+    node, weights = fitted_blend(Evaluator(scorer, objective), list(nodes.values()))
     check(node, market.scope)
     warnings = ["If you chose these factors for their scores on the held-out dates, the verdict is too kind."]
     warnings += [

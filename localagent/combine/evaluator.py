@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from localagent.combine.trees import call
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats
 from localagent.formula.kernels.ranking import centred_ranks
 from localagent.formula.tree import Node
-from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
+from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Objective, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
-from localagent.search.options import Objective
-from localagent.search.trees import call
 
 MIN_DATES = 30
 SKETCH_CELLS = 16_000
@@ -28,7 +27,7 @@ def everywhere(node: Node) -> Node:
     return call("fill_null", call("rank", node), 0.5)
 
 
-class Yardstick:
+class Evaluator:
     """The scorer's own daily objective, with the known factors regressed out as well."""
 
     def __init__(self, scorer: Scorer, objective: Objective, known: Sequence[Node] = ()) -> None:
@@ -79,16 +78,16 @@ class Yardstick:
 class Sketcher:
     """Products go through einsum, not BLAS, whose last bits can depend on the number of threads."""
 
-    def __init__(self, yardstick: Yardstick) -> None:
-        scorable = yardstick.scorable
-        dates, stocks = yardstick.dates, np.flatnonzero(scorable.any(axis=0))
+    def __init__(self, evaluator: Evaluator) -> None:
+        scorable = evaluator.scorable
+        dates, stocks = evaluator.dates, np.flatnonzero(scorable.any(axis=0))
         stocks = stocks[:: -(-len(stocks) // SKETCH_STOCKS)]
         dates = dates[::-1][:: -(-len(dates) * len(stocks) // SKETCH_CELLS)]
         sample = np.ix_(dates, stocks)
-        self._engine = yardstick.scorer.engine
-        self._rows, self._valid = yardstick.scorer.market.rows[sample], scorable[sample]
-        self.known = [self._ranked(matrix[sample]).ravel() for matrix in yardstick.known]
-        self.controls = [self._ranked(matrix[sample]).ravel() for matrix in yardstick.controls]
+        self._engine = evaluator.scorer.engine
+        self._rows, self._valid = evaluator.scorer.market.rows[sample], scorable[sample]
+        self.known = [self._ranked(matrix[sample]).ravel() for matrix in evaluator.known]
+        self.controls = [self._ranked(matrix[sample]).ravel() for matrix in evaluator.controls]
         self._basis: list[Sketch] = []
         for control in self.controls:
             self._basis.append(_unit_rows(self.residual(control).reshape(self._rows.shape)))

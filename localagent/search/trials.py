@@ -8,15 +8,15 @@ from statistics import NormalDist
 
 import numpy as np
 
+from localagent.combine.evaluator import Evaluator, Sketch, Sketcher, product
+from localagent.combine.trees import negated, size
 from localagent.formula.kernels.floats import Floats
 from localagent.formula.tree import Node
 from localagent.scoring.scorer import mean_of
 from localagent.scoring.significance import newey_west
 from localagent.search.canonical import key, simplified, stripped
 from localagent.search.core import Core
-from localagent.search.trees import negated, size
 from localagent.search.units import UnitError, Units
-from localagent.search.yardstick import Sketch, Sketcher, Yardstick, product
 
 MAX_SIZE = 36
 MIN_COVERAGE = 0.8
@@ -65,10 +65,10 @@ class Trial:
         return self.node if self.sign > 0 else negated(self.node)
 
 
-class Ledger:
-    def __init__(self, yardstick: Yardstick, budget: int, progress: Progress | None = None) -> None:
-        self.yardstick = yardstick
-        self.engine = yardstick.scorer.engine
+class Trials:
+    def __init__(self, evaluator: Evaluator, budget: int, progress: Progress | None = None) -> None:
+        self.evaluator = evaluator
+        self.engine = evaluator.scorer.engine
         self.units = Units.of(self.engine.panel)
         self.budget = budget
         self.spent = 0
@@ -78,16 +78,16 @@ class Ledger:
         self._seen: set[str | bytes] = set()
         self._errors: list[float] = []
 
-        self.sketcher = Sketcher(yardstick)
-        self.dates = yardstick.dates
+        self.sketcher = Sketcher(evaluator)
+        self.dates = evaluator.dates
         self._bars = int(self.engine.included.sum())
-        self._noise = (yardstick.scorer.horizon / int(yardstick.scorable.sum())) ** 0.5
+        self._noise = (evaluator.scorer.horizon / int(evaluator.scorable.sum())) ** 0.5
 
     @property
     def left(self) -> int:
         return self.budget - self.spent
 
-    def luck(self, terms: int) -> float:
+    def expected_maximum(self, terms: int) -> float:
         """The expected best of as many independent scores of either sign, at the trials' median standard error.
 
         A blend is in effect the best of every way to choose and sign its terms, so it is held to a higher figure.
@@ -125,7 +125,7 @@ class Ledger:
             upright = sketch * np.sign(sketch[np.flatnonzero(sketch)[0]]) + np.float32(0)
             self._claim(hashlib.sha256(upright.data).digest())
 
-        trial = self._judged(node, self.yardstick.daily(node), sketch, terms)
+        trial = self._judged(node, self.evaluator.daily(node), sketch, terms)
         if trial.eligible:
             self._challenge(trial)
         self.spent += 1
@@ -144,12 +144,12 @@ class Ledger:
 
     @property
     def _ranked(self) -> bool:
-        return self.yardstick.objective != "ic"
+        return self.evaluator.objective != "ic"
 
     def _challenge(self, trial: Trial) -> None:
         """The fittest wins, but one that points the wrong way until its controls are removed is a last resort."""
         if (True, trial.fitness) > self._standing:
-            standing = trial.sign * self.yardstick.uncontrolled(trial.node) > 0, trial.fitness
+            standing = trial.sign * self.evaluator.uncontrolled(trial.node) > 0, trial.fitness
             if standing > self._standing:
                 self.best, self._standing = trial, standing
 
@@ -163,7 +163,7 @@ class Ledger:
         mean = mean_of(daily) if enough else None
         sign = -1 if mean is not None and mean < 0 else 1
         periods = sign * period_means(daily[self.dates])
-        if test := newey_west(daily, self.yardstick.scorer.horizon):
+        if test := newey_west(daily, self.evaluator.scorer.horizon):
             self._errors.append(test.standard_error)
         new = all(abs(product(sketch, known)) < MAX_LIKENESS_TO_KNOWN for known in self.sketcher.known)
         return Trial(

@@ -1,0 +1,1 @@
+"""Sets of factors and their weights, for the search and the library alike."""
