@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from localagent.combine.trees import call
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats
 from localagent.formula.kernels.ranking import centred_ranks
-from localagent.formula.tree import Node
+from localagent.formula.tree import Node, call
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Objective, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
 

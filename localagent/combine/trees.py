@@ -4,25 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Name, Node, Number, walk
+from localagent.formula.tree import Call, Name, Node, Number, call, fold
 
 Path = tuple[int, ...]
 """The argument taken at each step down from the root."""
 
 
-def call(operator: str, *arguments: Node | float) -> Call:
-    return Call(operator, tuple(Number(float(a)) if isinstance(a, int | float) else a for a in arguments))
-
-
 def size(node: Node) -> int:
     """Operators and names. Constants and signs cost a reader nothing."""
-    return sum(isinstance(part, Name) or (isinstance(part, Call) and part.operator != "neg") for part in walk(node))
+
+    def counted(part: Node, inner: list[int]) -> int:
+        return sum(inner) + (isinstance(part, Name) or (isinstance(part, Call) and part.operator != "neg"))
+
+    return fold(node, counted)
 
 
 def kinds_of(node: Call) -> list[Kind]:
     """What each argument stands for."""
-    parameters = OPERATORS[node.operator].parameters
-    return [parameters[min(index, len(parameters) - 1)].kind for index in range(len(node.arguments))]
+    return [parameter.kind for parameter in OPERATORS[node.operator].parameters_for(len(node.arguments))]
 
 
 def places(node: Node, kind: Kind = Kind.SERIES, path: Path = ()) -> Iterator[tuple[Path, Node, Kind]]:
@@ -38,15 +37,6 @@ def replaced(node: Node, path: Path, new: Node) -> Node:
     arguments = list(node.arguments)
     arguments[path[0]] = replaced(arguments[path[0]], path[1:], new)
     return Call(node.operator, tuple(arguments))
-
-
-def substituted(node: Node, old: Node, new: Node) -> Node:
-    """Every occurrence changes, so that `x / ts_mean(x, 20)` stays a ratio of one thing to itself."""
-    if node == old:
-        return new
-    if isinstance(node, Call):
-        return Call(node.operator, tuple(substituted(argument, old, new) for argument in node.arguments))
-    return node
 
 
 def with_windows(node: Node, change: Callable[[float], float]) -> Node:

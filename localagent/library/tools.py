@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from localagent.combine.evaluator import Evaluator, Sketcher, everywhere, product
-from localagent.combine.trees import call, weighted_sum
+from localagent.combine.trees import weighted_sum
 from localagent.errors import InputError
-from localagent.formula.tree import Node
+from localagent.formula.tree import Node, call
 from localagent.scoring.scorer import MIN_STOCKS, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.search.canonical import simplified

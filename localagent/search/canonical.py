@@ -1,15 +1,12 @@
 """One spelling for formulas that give the same values, and one key for those that get the same score."""
 
-from localagent.combine.trees import call
-from localagent.formula.tree import Call, Name, Node, Number
+from localagent.formula.operators import named
+from localagent.formula.registry import Trait
+from localagent.formula.tree import Call, Name, Node, Number, call
 
-IDENTITY_OVER_ONE_BAR = {"ts_mean", "ts_sum", "ts_median", "ts_min", "ts_max", "ts_product", "wma", "ema", "rma"}
-IDEMPOTENT = {"rank", "abs", "sign", "zscore", "demean", "scale"}
-SYMMETRIC = {"+", "*", "max", "min", "and", "or", "==", "!=", "ts_corr", "ts_cov"}
+IDENTITY_OVER_ONE_BAR, IDEMPOTENT = named(Trait.IDENTITY_OVER_ONE_BAR), named(Trait.IDEMPOTENT)
+SYMMETRIC, AFFINE, INCREASING = named(Trait.SYMMETRIC), named(Trait.AFFINE), named(Trait.INCREASING)
 MIRRORED = {">": "<", ">=": "<="}
-AFFINE = {"neg", "zscore", "demean", "scale"}
-"""These, and the increasing ones below, keep each date's order of stocks."""
-INCREASING = {"rank", "tanh"}
 
 
 def simplified(node: Node) -> Node:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from localagent.combine.evaluator import Sketch, Sketcher, product
-from localagent.combine.trees import call, size, with_windows
-from localagent.formula.tree import Call, Name, Node, walk
+from localagent.combine.trees import size, with_windows
+from localagent.formula.operators import OPERATORS
+from localagent.formula.registry import Measure
+from localagent.formula.tree import Call, Name, Node, call, parts
 from localagent.search.theme import Theme
 
 MIN_LIKENESS = 0.3
@@ -16,22 +18,13 @@ MAX_TERM_SIZE = 11
 GROWTH = 4
 """How much a proposal may grow if it is already near MAX_TERM_SIZE or past it."""
 
-FAMILIES = {
-    "price": ("close", "vwap", "returns"),
-    "activity": ("volume", "amount"),
-    "co-movement": ("ts_corr", "ts_cov", "ts_beta"),
-    "dispersion": ("ts_std", "ts_var", "ts_mad", "ts_std_if"),
-    "extreme": ("ts_max", "ts_min", "ts_quantile", "ts_argmax", "ts_argmin"),
-    "asymmetry": ("ts_skew",),
-    "tails": ("ts_kurt",),
-    "fit": ("ts_rsquare", "ts_resid"),
-    "lag": ("delay",),
-    "run": ("streak", "bars_since"),
+INPUT_OF = {"close": "price", "vwap": "price", "returns": "price", "volume": "activity", "amount": "activity"}
+INPUTS = set(INPUT_OF.values())
+STATISTICS = {
+    Measure(name) for name in ("co-movement", "dispersion", "extreme", "asymmetry", "tails", "fit", "lag", "run")
 }
-INPUTS = {"price", "activity"}
 AUXILIARY = {*INPUTS, "dispersion", "extreme", "lag", "column open", "column high", "column low"}
 """What a variant may add, to weight, scale or time its seed. Anything else would bring in another idea."""
-FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +75,11 @@ def _likeness(sketch: Sketch, others: Sequence[Sketch]) -> float:
 def ingredients(node: Node) -> frozenset[str]:
     """What a formula reads, and the kinds of statistic it takes. Averaging and scaling are not part of an idea."""
     found: set[str] = set()
-    for part in walk(node):
+    for part in parts(node):
         if isinstance(part, Name):
-            found.add(FAMILY_OF.get(part.name, f"column {part.name}"))
+            found.add(INPUT_OF.get(part.name, f"column {part.name}"))
             if part.name in ("open", "high", "low"):
                 found.add("price")
-        elif isinstance(part, Call) and part.operator in FAMILY_OF:
-            found.add(FAMILY_OF[part.operator])
+        elif isinstance(part, Call) and (measure := OPERATORS[part.operator].measures) and measure in STATISTICS:
+            found.add(measure.value)
     return frozenset(found)

@@ -3,11 +3,12 @@
 from functools import cache
 from random import Random
 
-from localagent.combine.trees import places, replaced, substituted, with_windows
+from localagent.combine.trees import places, replaced, with_windows
 from localagent.formula.checker import Scope
+from localagent.formula.operators import named
 from localagent.formula.parser import parse
-from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Name, Node, Number, walk
+from localagent.formula.registry import Kind, Measure, Rule, Trait
+from localagent.formula.tree import Call, Name, Node, Number, parts, substitute
 
 WINDOWS = (1, 2, 3, 5, 10, 15, 20, 30, 40, 60, 90, 120, 250)
 USUAL_WINDOWS = (5, 10, 20, 20, 40, 60)
@@ -50,17 +51,16 @@ OUTER_STEPS = (
     *("ts_zscore(x, n)", "x - ts_mean(x, n)", "x / ts_std(returns, n)", "neutralize(x, g)", "neutralize(rank(x), g)"),
 )
 INNER_STEPS = ("rank(x)", "rank(x)", "sign(x)", "abs(x)", "demean(x)", "ts_rank(x, n)", "neutralize(x, g)")
-DROPPABLE = {"rank", "sign", "abs", "log", "demean", "neutralize", "ts_rank", "ts_zscore", "ts_mean", "wma", "ema"}
+DROPPABLE = {"sign", "abs", "log", *named(Measure.STANDING, Measure.AVERAGE)}
 CONDITIONS = ("returns > 0", "returns < 0", "delta(volume, 1) > 0", "delta(volume, 1) < 0")
-NEVER_NEGATIVE = {"abs", "rank", "ts_rank", "ts_std", "ts_mad", "ts_std_if"}
-KEEPING_SIGN = {"+", "*", "/", "delay", "ts_sum", "ts_mean", "wma", "ts_max", "ts_min"}
+NEVER_NEGATIVE, KEEPING_SIGN = named(Trait.NEVER_NEGATIVE), named(Trait.KEEPS_SIGN)
 REPEATS = (
     *((same, same) for same in ({"ts_max"}, {"ts_min"}, {"ts_mean", "wma"}, {"ts_rank", "ts_zscore"})),
     ({"demean", "neutralize"}, {"demean", "neutralize"}),
-    ({"sign", "abs", "rank"}, {"<", ">", "<=", ">="}),
+    ({"sign", "abs", "rank"}, named(Rule.COMPARISON)),
 )
 """Pairs of an outer and an inner operator."""
-CONSTANT_ON_EQUALS = {"-", "/", "<", ">", "<=", ">=", "==", "!=", "ts_corr", "ts_beta"}
+CONSTANT_ON_EQUALS = named(Trait.CONSTANT_ON_EQUALS)
 
 _BAR = ("open", "high", "low", "close", "vwap", "volume", "amount")
 _WINDOW, _NEW_WINDOW = Number(4998.0), Number(4999.0)
@@ -121,7 +121,7 @@ class Editor:
         if not options:
             return node
         part, new, found = self.random.choice(options)
-        return substituted(node, part, self._filled(_pattern(new), found))
+        return substitute(node, {part: self._filled(_pattern(new), found)})
 
     def _change_input(self, node: Node) -> Node:
         inputs = [
@@ -131,26 +131,26 @@ class Editor:
             return node
         path, old = self.random.choice(inputs)
         new = self._filled(_pattern(self.random.choice(INPUT_CHANGES[old.name])), {})
-        return substituted(node, old, new) if self.random.random() < 0.7 else replaced(node, path, new)
+        return substitute(node, {old: new}) if self.random.random() < 0.7 else replaced(node, path, new)
 
     def _add_outer_step(self, node: Node) -> Node:
         return self._filled(_pattern(self.random.choice(OUTER_STEPS)), {Name("x"): node})
 
     def _add_inner_step(self, node: Node) -> Node:
-        parts = [
+        inner = [
             part for path, part, kind in places(node) if path and kind is Kind.SERIES and not isinstance(part, Number)
         ]
-        if not parts:
+        if not inner:
             return node
-        part = self.random.choice(parts)
-        return substituted(node, part, self._filled(_pattern(self.random.choice(INNER_STEPS)), {Name("x"): part}))
+        part = self.random.choice(inner)
+        return substitute(node, {part: self._filled(_pattern(self.random.choice(INNER_STEPS)), {Name("x"): part})})
 
     def _drop_step(self, node: Node) -> Node:
         steps = [part for _, part, _ in places(node) if isinstance(part, Call) and part.operator in DROPPABLE]
         if not steps:
             return node
         step = self.random.choice(steps)
-        return substituted(node, step, step.arguments[0])
+        return substitute(node, {step: step.arguments[0]})
 
     def _filled(self, pattern: Node, found: dict[Node, Node]) -> Node:
         if pattern in found:
@@ -168,13 +168,13 @@ class Editor:
 
 def has_idle_step(node: Node) -> bool:
     """Whether it takes the sign or the size of something that is never negative."""
-    steps = (part for part in walk(node) if isinstance(part, Call) and part.operator in ("sign", "abs"))
+    steps = (part for part in parts(node) if isinstance(part, Call) and part.operator in ("sign", "abs"))
     return any(_never_negative(step.arguments[0]) for step in steps)
 
 
 def has_repeated_step(node: Node) -> bool:
     """Whether a step does again what the one inside it did, as a maximum of maxima or the sign of a condition does."""
-    for outer in walk(node):
+    for outer in parts(node):
         match outer:
             case Call(operator, (Call(inner, _), *_)) if any(operator in a and inner in b for a, b in REPEATS):
                 return True
@@ -183,7 +183,7 @@ def has_repeated_step(node: Node) -> bool:
 
 def has_cancelling_step(node: Node) -> bool:
     """Whether it sets something against itself, as `close / open` does once `close` is swapped for `open`."""
-    steps = (part for part in walk(node) if isinstance(part, Call) and part.operator in CONSTANT_ON_EQUALS)
+    steps = (part for part in parts(node) if isinstance(part, Call) and part.operator in CONSTANT_ON_EQUALS)
     return any(step.arguments[0] == step.arguments[1] for step in steps)
 
 

@@ -5,9 +5,9 @@ from functools import partial, reduce
 
 import numpy as np
 
-from localagent.combine.trees import call, size, weighted_sum
+from localagent.combine.trees import size, weighted_sum
 from localagent.formula.kernels.floats import Floats
-from localagent.formula.tree import Node
+from localagent.formula.tree import Node, call
 from localagent.search.canonical import simplified
 from localagent.search.trials import MAX_SIZE, Trial, Trials
 

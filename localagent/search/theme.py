@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 from localagent.combine.trees import places
 from localagent.formula.checker import Scope
-from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Name, Node, Number, walk
+from localagent.formula.operators import named
+from localagent.formula.registry import Axis, Kind, Measure
+from localagent.formula.tree import Call, Name, Node, Number, parts
 from localagent.request.glossary import gloss
 
 LONGEST_SHORT_TERM = 60
 
 _PRICES = {"open", "high", "low", "close", "vwap", "returns"}
 _ACTIVITY = {"volume", "amount", "turnover"}
-_SPREADS = {"ts_std", "ts_var", "ts_mad", "ts_std_if", "abs"}
-_SHAPES = {"ts_skew", "ts_kurt", "ts_corr", "ts_cov", "ts_beta", "ts_rsquare"}
-_ACROSS_STOCKS = {"cs_mean", "cs_median", "demean", "rank", "zscore", "residualize", "neutralize", "group_rank"}
+_SPREADS = {"abs", *named(Measure.DISPERSION)}
+_SHAPES = named(Measure.ASYMMETRY, Measure.TAILS, Measure.COMOVEMENT) | {"ts_rsquare"}
+_ACROSS_STOCKS = named(Axis.CROSS)
 _AGAINST_MARKET = r"\bbeta\b|idiosyncratic|(with|than|against|beats?|outperform) market(?! cap)|market (fall|drop)"
 _SET_ASIDE = re.compile(r"\b(without|ignor\w+|regardless of|exclude|not using|instead of|other than|no) \w+( \w+)?")
 
@@ -34,7 +35,7 @@ class Subject:
 def _parts(node: Node) -> set[str]:
     """Columns and operators."""
     return {
-        part.name if isinstance(part, Name) else part.operator for part in walk(node) if isinstance(part, Name | Call)
+        part.name if isinstance(part, Name) else part.operator for part in parts(node) if isinstance(part, Name | Call)
     }
 
 
@@ -43,8 +44,8 @@ def _uses(*names: str) -> Callable[[Node], bool]:
 
 
 def _has_spread(node: Node) -> bool:
-    parts = _parts(node)
-    return bool(parts & {*_SPREADS, "**"}) or {"high", "low"} <= parts or {"ts_max", "ts_min"} <= parts
+    used = _parts(node)
+    return bool(used & {*_SPREADS, "**"}) or {"high", "low"} <= used or {"ts_max", "ts_min"} <= used
 
 
 def _has_direction(node: Node, inputs: set[str]) -> bool:
@@ -81,7 +82,7 @@ _SUBJECTS = (
     Subject(
         "a measure of the tails",
         r"skew|kurt|\btails?\b|lottery",
-        _uses("ts_skew", "ts_kurt", "ts_max", "ts_min", "ts_quantile", "ts_median", "**", "signed_power", ">", "<"),
+        _uses(*named(Measure.ASYMMETRY, Measure.TAILS, Measure.EXTREME), "ts_median", "**", "signed_power", ">", "<"),
     ),
     Subject("the market", _AGAINST_MARKET, _uses(*_ACROSS_STOCKS)),
     Subject("short windows", r"short term(?!.*long)", _is_short, of_prices=False),
@@ -101,13 +102,13 @@ class Theme:
         own = set(scope.numeric) - _PRICES - _ACTIVITY
         words = _SET_ASIDE.sub("", gloss(idea, verbatim=sorted(own)))
         # Only a name that could be no ordinary word, since "value" or "change" may be a column and not be meant.
-        named = sorted(name for name in own if not re.fullmatch("[a-z]{4,}", name) and name in words.split())
-        subjects = [Subject(name, "", _uses(name), of_prices=False) for name in named]
+        meant = sorted(name for name in own if not re.fullmatch("[a-z]{4,}", name) and name in words.split())
+        subjects = [Subject(name, "", _uses(name), of_prices=False) for name in meant]
         for subject in _SUBJECTS:
             if re.search(subject.wording, words):
                 # A panel's own column may hold the very thing, as `iv` or `spread` does.
                 subjects.append(_or_columns(subject, own))
-        other_inputs = bool(named) or any(subject.label == "volume" for subject in subjects)
+        other_inputs = bool(meant) or any(subject.label == "volume" for subject in subjects)
         if re.search(_DIRECTION, words):
             inputs = _PRICES | own | (_ACTIVITY if other_inputs else set())
             subjects.append(Subject("the direction of a move", "", lambda node: _has_direction(node, inputs)))

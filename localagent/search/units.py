@@ -6,55 +6,28 @@ constant. Amounts and other columns may keep their level, but an amount never me
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from localagent.combine.trees import call, kinds_of
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import to_text
-from localagent.formula.registry import Axis, Kind
-from localagent.formula.tree import Call, Name, Node, Number
+from localagent.formula.registry import Axis, Rule
+from localagent.formula.tree import Call, Name, Node, Number, call
+from localagent.formula.units import ALIKE, PURE, Operand, Unit, operands_of, result_unit
 from localagent.panel.panel import Panel
 
+SHIFT_MATTERS = (Rule.SIZE, Rule.RATIO, Rule.NUMBER, Rule.LOGARITHM, Rule.ROOT, Rule.POWER)
+"""A split shifts a logged price, and these do not pass a shift on as it came."""
 PRICE, VOLUME, AMOUNT = "close", "volume", "amount"
 ADJUSTED_NAME = re.compile(r"adj|vwap|复权|(^|_)(open|high|low|close|volume)($|_)", re.IGNORECASE)
-
-COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
-CHOICES = {"max", "min", "clip", "fill_null"}
-TRUTHS = {"sign", "not", "and", "or", "streak", "bars_since"}
-LOCATIONS = {"delay", "ts_mean", "ts_median", "ts_min", "ts_max", "ts_quantile", "wma", "ema", "rma", "ts_mean_if"}
-SPREADS = {"delta", "ts_std", "ts_mad", "ts_slope", "ts_resid", "ts_std_if"}
-SHAPES = {"ts_zscore", "ts_skew", "ts_kurt", "ts_rank", "ts_argmax", "ts_argmin", "ts_rsquare", "ts_corr"}
-CROSS_SCORES = {"rank", "zscore", "scale", "group_rank"}
 
 
 class UnitError(ValueError):
     """The message says what to change."""
 
 
-@dataclass(frozen=True)
-class Unit:
-    """A product of powers of columns or, if `logged`, the logarithm of one."""
-
-    powers: tuple[tuple[str, float], ...] = ()
-    logged: bool = False
-
-    def times(self, other: "Unit", exponent: float = 1) -> "Unit":
-        powers = dict(self.powers)
-        for base, power in other.powers:
-            powers[base] = round(powers.get(base, 0) + power * exponent, 9)
-        left = tuple(sorted((base, power) for base, power in powers.items() if power))
-        return Unit(left, bool(left) and (self.logged or other.logged))
-
-    @property
-    def linear(self) -> "Unit":
-        """The unit of a difference between two such values."""
-        return PURE if self.logged else self
-
-
-PURE = Unit()
 Measured = tuple[Node, Unit]
 
 
@@ -99,7 +72,7 @@ class Units:
 
     def _measure(self, node: Node) -> Measured:
         if isinstance(node, Name) and node.name in self.bases:
-            return node, Unit(((self.bases[node.name], 1),))
+            return node, Unit.of(self.bases[node.name])
         if not isinstance(node, Call):
             return node, PURE
         parts = [self._measure(argument) for argument in node.arguments]
@@ -108,48 +81,31 @@ class Units:
             return self._sum(operator, *parts)
         if operator in ("*", "/"):
             return self._product(operator, *parts)
-        parts, unit = self._applied(node, parts)
-        self._keep_amount_from_prices(node, unit)
-        return Call(operator, tuple(part for part, _ in parts)), unit
-
-    def _applied(self, node: Call, parts: list[Measured]) -> tuple[list[Measured], Unit]:
-        """The arguments, repaired where the operator needs it, and the unit of the result."""
-        operator = node.operator
-        if OPERATORS[operator].axis is Axis.CROSS:
+        parts = self._operands(node, parts)
+        node = Call(operator, tuple(part for part, _ in parts))
+        if OPERATORS[operator].units in ALIKE:
+            self._shared(operands_of(node, [unit for _, unit in parts]))
+        unit = result_unit(node, [unit for _, unit in parts])
+        if unit is None:
             parts = [self._level_free(part) for part in parts]
-            return parts, PURE if operator in CROSS_SCORES else parts[0][1]
-        if operator in ("ts_mean_if", "ts_std_if"):
-            parts[1] = self._unlogged(parts[1])
-        if operator == "neg" and parts[0][1].logged:
-            return parts, PURE.times(parts[0][1], -1)
-        if operator in LOCATIONS or operator == "neg":
-            return parts, parts[0][1]
-        if operator in SPREADS:
-            return parts, parts[0][1].linear
-        if operator in SHAPES:
-            return parts, PURE
-        if operator in ("ts_var", "ts_cov", "ts_beta"):
-            second = parts[0 if operator == "ts_var" else 1][1].linear
-            return parts, parts[0][1].linear.times(second, -1 if operator == "ts_beta" else 1)
-        if operator in COMPARISONS | CHOICES:
-            unit = self._shared(parts)
-            return parts, unit if operator in CHOICES else PURE
-        if operator == "where":
-            return [self._unlogged(parts[0]), *parts[1:]], self._shared(parts[1:])
-        parts = [self._unlogged(part) for part in parts]
-        match operator, parts:
-            case (("abs" | "ts_sum" | "cumsum"), [(_, unit), *_]):
-                return parts, unit
-            case "log", [(_, unit)]:
-                return parts, Unit(unit.powers, logged=bool(unit.powers))
-            case "sqrt", [(_, unit)]:
-                return parts, PURE.times(unit, 0.5)
-            case (("**" | "signed_power"), [(_, unit), (Number(exponent), _)]):
-                return parts, PURE.times(unit, exponent)
-        if operator in TRUTHS or operator == "pct_change":
-            return parts, PURE
-        kinds = kinds_of(node)
-        return [self._level_free(p) if k is Kind.SERIES else p for p, k in zip(parts, kinds, strict=True)], PURE
+            node, unit = Call(operator, tuple(part for part, _ in parts)), PURE
+        self._keep_amount_from_prices(node, unit)
+        return node, unit
+
+    def _operands(self, node: Call, parts: list[Measured]) -> list[Measured]:
+        """The arguments, repaired where the operator would let a level through."""
+        operator = OPERATORS[node.operator]
+        if operator.axis is Axis.CROSS:
+            return [self._level_free(part) for part in parts]
+        given = zip(operator.parameters_for(len(parts)), parts, strict=True)
+        return [
+            self._level_free(part)
+            if parameter.may_vary
+            else self._unlogged(part)
+            if parameter.condition or operator.units in SHIFT_MATTERS
+            else part
+            for parameter, part in given
+        ]
 
     def _sum(self, operator: str, left: Measured, right: Measured) -> Measured:
         node = call(operator, left[0], right[0])
@@ -169,9 +125,9 @@ class Units:
         self._keep_amount_from_prices(node, unit)
         return node, unit
 
-    def _shared(self, parts: list[Measured]) -> Unit:
+    def _shared(self, parts: Sequence[Operand]) -> Unit:
         """The one unit of values that are added, compared or chosen between."""
-        varying = [part for part in parts if not isinstance(part[0], Number)]
+        varying = [(node, unit) for node, unit in parts if unit and not isinstance(node, Number)]
         if not varying:
             return PURE
         first, unit = varying[0]

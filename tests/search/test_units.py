@@ -104,6 +104,7 @@ def any_formula(random, depth):
     operator = random.choice([*OPERATORS.values(), *(OPERATORS[name] for name in ("log", "-", "/", "neg") * 3)])
     settings = {
         Kind.WINDOW: Number(5.0),
+        Kind.COUNT: Number(2.0),
         Kind.FRACTION: Number(0.5),
         Kind.POSITIVE: Number(2.0),
         Kind.GROUP: Name("sector"),
