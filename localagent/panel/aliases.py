@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 # Lower case, without spaces, punctuation or accents. Where a file has two for one role, the earlier one wins.
 _ALIASES = {
     "date": """date tradedate tradingdate tradingday tradeday tradedt trddt dlycaldt dates datetime timestamp
         traddt dtyyyymmdd dtyymmdd windowstart pricedate asofdate effectivedate datadate 日期 交易日期 交易日 交易时间
-        生效日期 日付 년월일 날짜 일자 datum fecha data day dt time 时间 index t""",
+        生效日期 dividoperatedate 日付 년월일 날짜 일자 datum fecha data day dt time 时间 index t""",
     "symbol": """symbol tscode concode windcode sinfowindcode thscode orderbookid permno stkcd stockcode securitycode
         securitiescode seccode tickersymbol tckrsymb ticker code instrument asset tic ric secid securityid stockid sid
         gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드 symbole simbolo sym security
@@ -36,7 +37,8 @@ _ALIASES = {
     "adj_open": "adjopen adjustedopen openadj sdqadjopen openhfq openqfq 开盘价后复权 开盘价前复权",
     "adj_high": "adjhigh adjustedhigh highadj sdqadjhigh highhfq highqfq 最高价后复权 最高价前复权",
     "adj_low": "adjlow adjustedlow lowadj sdqadjlow lowhfq lowqfq 最低价后复权 最低价前复权",
-    "adj_factor": "adjfactor adjustfactor adjustmentfactor sdqadjfactor accumadjfactor 复权因子 后复权因子",
+    "adj_factor": """backadjustfactor hfqfactor accumadjfactor cumadjfactor excumfactor 后复权因子 累计复权因子
+        adjfactor sdqadjfactor foreadjustfactor adjustfactor adjustmentfactor 复权因子""",
     "adj_divisor": "adjdivisor cfacpr dlycumfacpr ajexdi",
     # The rest are keys of joined tables only.
     "announced": """announced fanndate actualanndt anndate anndt announcedate announcementdate annodt pubdate published
@@ -105,6 +107,35 @@ WEIGHTS = _words("weight weightpct iweight 权重 权重pct")
 LAST_DAYS = _words("end enddate ending thru to 结束日期 截止日期")
 TOTALS = _words("total totals grandtotal subtotal sum average mean summe gesamt 合计 总计 小计 平均 平均值")
 
+# What formulas call a column -> vendors' headers for it, the best first. The columns keep their own names.
+_VENDOR_COLUMNS = {
+    "cap": """marketcap mktcap marketcapitalization marketcapitalisation totalmv totalmarketcap totalmarketvalue
+        marketvalue mktcapard curmktcap dlycap dsmvtll svalmv mcap 总市值 總市值 市值 日个股总市值 時価総額 시가총액""",
+    "float_cap": """circmv floatmv floatmarketcap circulatingmarketcap circulatingmarketvalue negmarketvalue dsmvosd
+        sdqmv 流通市值 日个股流通市值""",
+    "turnover": "turnoverrate turnoverratio turn sdqturn 换手率 換手率 週轉率",
+    "pe": """pettm peratiottm svalpettm trailingpe peratio priceearnings priceearningsratio pricetoearnings pelyr svalpe
+        市盈率ttm 滚动市盈率 市盈率 市盈率动态 动态市盈率 市盈率动 市盈率静 本益比""",
+    "pb": """pbmrq pblf pbratio pbratiolf pbratiottm pbttm pblyr svalpbnew pricetobook pricebook pricetobookratio
+        pxtobookratio pbr 市净率 市净率mrq 市净率lf 市淨率 股價淨值比""",
+    "ps": """psttm psratiottm svalpsttm psratio pricetosales pricesales pricetosalesratio pslyr psr 市销率ttm 滚动市销率
+        市销率""",
+    "pcf": "pcfncfttm pcfocfttm pcfttm pcfratiottm pcfratio pricetocashflow 市现率ttm 滚动市现率 市现率",
+    "eps": "epsttm basiceps epsbasic dilutedeps earningspershare 每股收益 基本每股收益 每股盈餘",
+    "bps": "bvps bookvaluepershare 每股净资产",
+    "roe": "roettm roeavg roewaa returnonequity 净资产收益率 加权净资产收益率",
+    "shares": "totalshare totalshares sharesoutstanding shrout cshoc 总股本",
+    "float_shares": "floatshare circulatingshares liqashare 流通股本",
+    "is_st": "isst st 是否st",
+    "sector": "gicssector gsector industry subindustry 行业 所属行业 行业名称",
+    "industry": "gicsindustry industryname 行业 所属行业 行业名称 申万一级行业 sector gicssector subindustry",
+    "subindustry": "gicssubindustry industry 行业 所属行业 sector",
+    "name": """stockname securityname secname codename shortname secshortname displayname stknme conname company
+        companyname comnam conm 名称 简称 股票名称 股票简称 证券名称 证券简称 成分券名称 成份券名称 股票名稱 證券名稱
+        銘柄名 종목명""",
+}
+VENDOR_NAMES = tuple(_VENDOR_COLUMNS)
+
 _RANKS = {role: {word: rank for rank, word in enumerate(words)} for role, words in ALIASES.items()}
 _BRACKETS = re.compile(r"[(\[【].*?[)\]】]")
 _DECORATION = re.compile(
@@ -121,6 +152,17 @@ def key_of(header: str) -> str:
 def bare_key(header: str) -> str:
     """A header's key without its unit or currency, and without the word "price"."""
     return _DECORATION.sub("", _without_units(header))
+
+
+def vendor_column(name: str, columns: Iterable[str]) -> str | None:
+    """The one of `columns` that holds what formulas call `name`: pb_mrq or 市净率 for pb."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    keys = {re.sub(r"_(pct|倍|[万亿]?[元股]|usd|cny)$", "", column): column for column in reversed(columns)}
+    keys = {key_of(key): column for key, column in keys.items()}
+    words = _VENDOR_COLUMNS.get(name, "").split()
+    return next((keys[word] for word in (key_of(name), *words) if word in keys), None) if words else None
 
 
 def _without_units(header: str) -> str:

@@ -20,6 +20,15 @@ class Log:
     notes: list[str] = field(default_factory=list)
     """Routine decisions, which only `localagent data` shows."""
     halted_rows: int = 0
+    unusable: dict[str, str] = field(default_factory=dict)
+    """Column -> why no formula may read it, and what settles that."""
+    joined_columns: set[str] = field(default_factory=set)
+    market_columns: set[str] = field(default_factory=set)
+    """Joined series that are the same for every stock, such as an index's prices."""
+    event_columns: set[str] = field(default_factory=set)
+    """Joined from a table with a row for each event, not for each day, and carried forward from there."""
+    applied: set[str] = field(default_factory=set)
+    """The --column and --where flags that some table answered to."""
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
