@@ -1,9 +1,12 @@
 """Train the specialist's adapter, or turn an adapter into a GGUF. Run as `python -m training`."""
 
 import ctypes
+import json
 import signal
 import sys
-from itertools import islice
+from collections.abc import Callable
+from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 import click
@@ -19,6 +22,15 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 def base_model() -> Path:
     return [fetch(DEFAULT, name) for name in SOURCE_FILES][-1].parent
+
+
+def tokenizer(folder: Path) -> Callable[[str], list[int]]:
+    """llama.cpp's, which is the one that the model will meet."""
+    from llama_cpp import Llama
+
+    base = folder / "smollm2-135m.gguf"
+    vocabulary = Llama(str(base if base.exists() else pull(base.stem, folder)), vocab_only=True, verbose=False)
+    return cache(lambda text: vocabulary.tokenize(text.encode(), add_bos=False))
 
 
 def keep_freed_memory() -> None:
@@ -38,45 +50,43 @@ def main() -> None:
 @click.argument("examples", type=EXISTING_FILE)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), required=True, help="From now to the end.")
-@click.option("--rate", default=0.005, help="The peak learning rate.")
-@click.option("--rank", default=32)
-@click.option("--batch-tokens", default=640)
-@click.option("--workers", default=2, help="Processes, of one thread each.")
-@click.option("--start", type=EXISTING_FILE, help="An adapter of the same rank to carry on from.")
+@click.option("--rate", default=0.003, help="The peak learning rate.")
+@click.option("--threads", default=1)
+@click.option("--start", type=EXISTING_FILE, help="An adapter to carry on from.")
+@click.option("--bfloat16/--float32", default=True, help="Without instructions of its own, bfloat16 is the slower.")
+@click.option("--compile/--no-compile", "compiled", default=True, help="Use torch.compile, which needs a C++ compiler.")
 def train(
     examples: Path,
     folder: Path,
     minutes: float,
     rate: float,
-    rank: int,
-    batch_tokens: int,
-    workers: int,
+    threads: int,
     start: Path | None,
+    bfloat16: bool,
+    compiled: bool,
 ) -> None:
     """Learn EXAMPLES and write FOLDER/adapter.safetensors. Carries on from FOLDER's checkpoint, if it has one."""
     import torch
-    from llama_cpp import Llama
+    from transformers import AutoModelForCausalLM
 
     from localagent.assistant.specialist import PROMPT_VERSION
-    from training.trainer.batches import batches
-    from training.trainer.network import Network
-    from training.trainer.optimiser import Optimiser
-    from training.trainer.run import Run
+    from training.adapter import Adapter
+    from training.batches import batches, tokenised
+    from training.loop import Training
 
-    torch.set_num_threads(1)
+    torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    stock = folder / "smollm2-135m.gguf"
-    vocabulary = Llama(str(stock if stock.exists() else pull(stock.stem, folder)), vocab_only=True, verbose=False)
-    optimiser = Optimiser(Network(base_model(), rank))
-    run = Run(folder, optimiser, PROMPT_VERSION)
-    if not run.resume():
-        optimiser.initialise(islice(batches(examples, vocabulary, 600, set()), 5))
-        if start:
-            run.start_from(start)
     keep_freed_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run.train(batches(examples, vocabulary, batch_tokens, run.seen), minutes * 60, rate, workers, click.echo)
+    dtype = torch.bfloat16 if bfloat16 else torch.float32
+    adapter = Adapter(AutoModelForCausalLM.from_pretrained(base_model(), dtype=dtype, attn_implementation="eager"))
+    if start:
+        adapter.load(start)
+    training, tokenize = Training(adapter, folder, PROMPT_VERSION), tokenizer(folder)
+    unseen = islice(cycle(examples.read_bytes().splitlines()), int(training.progress["examples"]), None)
+    packed = batches(tokenised(json.loads(line), tokenize) for line in unseen)
+    training.run(packed, minutes * 60, rate, click.echo, compiled)
 
 
 @main.command()

@@ -1,1 +1,0 @@
-"""The specialist's trainer."""
