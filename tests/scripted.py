@@ -1,6 +1,5 @@
 from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Turn
-from localagent.runs.author import Author
 
 FINISH = ("finish", {"name": "f1"})
 
@@ -18,4 +17,4 @@ def turns(*pairs):
 
 
 def scripted(*pairs):
-    return Author(ScriptedModel(turns(*pairs)))
+    return ScriptedModel(turns(*pairs))

@@ -17,6 +17,9 @@ class ModelFailure(Exception):
 
 
 class Model(Protocol):
+    sha256: str | None
+    prompt_version: str | None
+
     def fits(self, messages: Sequence[Message]) -> bool:
         """Whether the context holds these messages and the longest turn."""
 
@@ -70,6 +73,6 @@ def _observe(turn: Turn, tools: Sequence[Tool], earlier: Sequence[Step]) -> str:
             raise Mistake(f"{turn.action} is not available now. Use one of: {', '.join(offered)}.")
         if earlier and (earlier[-1].action, earlier[-1].action_input) == (turn.action, turn.action_input):
             raise Mistake("you already did that. Do something different, or finish.")
-        return offered[turn.action].run(**turn.action_input)
+        return str(offered[turn.action].run(**turn.action_input))
     except Mistake as mistake:
         return f"{MISTAKE}{mistake}"

@@ -7,6 +7,9 @@ from localagent.agent.turn import Message, Turn
 
 
 class ScriptedModel:
+    sha256: str | None = None
+    prompt_version: str | None = None
+
     def __init__(self, turns: Iterable[Turn]) -> None:
         self._turns = iter(turns)
 

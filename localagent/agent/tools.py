@@ -22,10 +22,10 @@ class Tool:
     name: str
     description: str
     rules: dict[str, str]
-    run: Callable[..., str]
+    run: Callable[..., object]
 
     @classmethod
-    def of(cls, function: Callable[..., str]) -> "Tool":
+    def of(cls, function: Callable[..., object]) -> "Tool":
         hints = get_type_hints(function, include_extras=True)
         rules = {name: hint.__metadata__[0] for name, hint in hints.items() if name != "return"}
         return cls(function.__name__, inspect.getdoc(function) or "", rules, function)

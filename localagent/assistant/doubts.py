@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 
-from localagent.assistant.units import is_sensible
 from localagent.catalogue.entries import Entry, named_in
 from localagent.formula.checker import Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Name, Node, Number, walk
+from localagent.formula.units import is_sensible
 from localagent.request.mentions import COLUMNS, OPERATIONS, OTHER_DATA, WITHOUT, Mention, says
 from localagent.request.numbers import Quantity, normalised, quantities_in
 

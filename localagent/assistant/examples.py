@@ -16,7 +16,7 @@ from localagent.files import cache_folder, write_text
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
-from localagent.request.glossary import gloss
+from localagent.request.vocabulary import paraphrase
 
 
 def read_pairs(*tables: Traversable) -> dict[str, str]:
@@ -54,7 +54,7 @@ def is_chinese(request: str) -> bool:
 @cache
 def _index() -> dict[str, list[str]]:
     """Every example's terms. Glossing them all takes seconds, so they are kept on disk."""
-    vocabulary = files(__package__).joinpath("glossary.txt").read_text(encoding="utf-8")
+    vocabulary = files(__package__).joinpath("vocabulary.txt").read_text(encoding="utf-8")
     key = hashlib.sha256(json.dumps([version("localagent"), vocabulary, *EXAMPLES]).encode()).hexdigest()
     path = cache_folder() / "examples" / f"{key[:16]}.json"
     with suppress(OSError, ValueError):
@@ -67,5 +67,5 @@ def _index() -> dict[str, list[str]]:
 
 def _terms(text: str) -> list[str]:
     """Word stems. One that is repeated counts again, as in a ratio of two averages."""
-    stems = Counter(word[:5] for word in re.findall(r"[a-z]+", gloss(text).lower()))
+    stems = Counter(word[:5] for word in re.findall(r"[a-z]+", paraphrase(text).lower()))
     return [*stems, *(f"{stem} again" for stem, times in stems.items() if times > 1)]

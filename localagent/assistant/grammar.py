@@ -100,6 +100,8 @@ def _arguments(operator: Operator) -> str:
     spellings = {
         Kind.SERIES: "{series}",
         Kind.WINDOW: f"WINDOW_{operator.min_window}",
+        Kind.COUNT: "WINDOW_1",
+        Kind.SEVERAL: '{series} (", " {series})*',
         Kind.REGRESSORS: '{regressor} (", " {regressor})*',
     }
     return ' ", " '.join(spellings.get(parameter.kind, parameter.kind.name) for parameter in operator.parameters)

@@ -12,7 +12,7 @@ from localagent.catalogue import entries as catalogue
 from localagent.formula.checker import Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Axis
-from localagent.request.glossary import gloss
+from localagent.request.vocabulary import paraphrase
 
 EXAMPLES_SHOWN = 3
 
@@ -116,7 +116,7 @@ def _system(bench: Workbench, mode: dict[str, str]) -> str:
 
 def _glossed(request: str) -> str:
     """Small models read little Chinese."""
-    return f"{request} (word for word: {gloss(request)})" if is_chinese(request) else request
+    return f"{request} (word for word: {paraphrase(request)})" if is_chinese(request) else request
 
 
 def _related(idea: str, scope: Scope) -> str:

@@ -14,7 +14,7 @@ from localagent.assistant.doubts import MAX_DOUBTS, doubts
 from localagent.catalogue.entries import Entry, named_in, words_of
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.parser import parse
-from localagent.request.glossary import UNKNOWN, gloss
+from localagent.request.vocabulary import UNKNOWN, paraphrase
 
 PROMPT_VERSION = "1"
 PROPOSALS = 3
@@ -43,10 +43,10 @@ def specialist_prompt(request: str, scope: Scope, steps: Sequence[Step], search:
     hints = []
     for entry in [entry for entry in named_in(request, scope) if entry.key not in _KNOWN_BY_HEART][:_MAX_HINTS]:
         name = max((name for name in entry.names if words_of(name) in words_of(request)), key=len)
-        if UNKNOWN in gloss(name):
+        if UNKNOWN in paraphrase(name):
             request, name = request.replace(name, f" {entry.english[0]} "), entry.english[0]
-        hints.append(f"{gloss(name)}{_defaults(entry)} = {entry.formula_for(scope)}")
-    words = gloss(request, verbatim=[name for name in (*scope.numeric, *scope.text) if name not in _STANDARD])
+        hints.append(f"{paraphrase(name)}{_defaults(entry)} = {entry.formula_for(scope)}")
+    words = paraphrase(request, verbatim=[name for name in (*scope.numeric, *scope.text) if name not in _STANDARD])
     columns = _columns_meant(words, scope)
     lines = [*hints, *([f"has {' '.join(columns)}"] if columns else []), words]
     lines += ["search", *_search_steps(steps)] if search else map(_outcome, steps[-_STEPS_SHOWN:])
@@ -93,12 +93,14 @@ def _columns_meant(words: str, scope: Scope) -> list[str]:
     numeric.sort(key=lambda name: name not in words)
     groups = [name for name in scope.text if name in words or _meant(name, stems)]
     if not groups and re.search(_GROUP_WORDS, words):
-        groups = sorted(scope.text, key=lambda name: not re.search(_GROUP_WORDS, gloss(name.replace("_", " "))))[:1]
+        groups = sorted(scope.text, key=lambda name: not re.search(_GROUP_WORDS, paraphrase(name.replace("_", " "))))[
+            :1
+        ]
     return numeric[:_MAX_COLUMNS] + groups[:2]
 
 
 def _meant(column: str, stems: set[str]) -> bool:
-    return column in stems or not stems.isdisjoint(_stems(gloss(column.replace("_", " "))))
+    return column in stems or not stems.isdisjoint(_stems(paraphrase(column.replace("_", " "))))
 
 
 def _stems(words: str) -> set[str]:

@@ -27,9 +27,9 @@ def command(
     request: str, model: Path | None, seed: int, output: Path, runs: Path, report: bool, template: "Job", as_json: bool
 ) -> Exit:
     """Build the factor that REQUEST describes, in English or Chinese."""
-    from localagent.runs.author import load_author
     from localagent.runs.market import Market
     from localagent.runs.mine import Interrupted, Run
+    from localagent.runs.models import load_model
     from localagent.runs.output import check_destination
     from localagent.runs.record import new_folder
 
@@ -37,11 +37,11 @@ def command(
     check_destination(output, job.setup)
     market = Market(job.setup)
     with download_progress() as progress:
-        author = load_author(job.model, progress)
+        loaded = load_model(job.model, progress)
     terminal = console(stderr=True)
     try:
         with counter(terminal, "Formulas scored") as on_trial:
-            run = Run(job, market, author, new_folder(runs), output, report, step_printer(terminal), on_trial)
+            run = Run(job, market, loaded, new_folder(runs), output, report, step_printer(terminal), on_trial)
             result = run.execute()
     except Interrupted as interruption:
         result = interruption.result

@@ -1,6 +1,6 @@
 """Restate a request in a small English vocabulary, word by word and in its own order.
 
-The specialist hardly reads Chinese and spends two or three tokens on each character, so it sees a gloss.
+The specialist hardly reads Chinese and spends two or three tokens on each character, so it sees a paraphrase.
 Only vocabulary is translated: what the words add up to is for the model to say.
 """
 
@@ -31,7 +31,7 @@ _OFTEN_MISTYPED = (  # noqa: SIM905
 _SHORT_TYPOS = {"clsoe": "close", "colse": "close", "cloes": "close", "hihg": "high", "opne": "open", "dyas": "days"}
 
 
-def gloss(request: str, verbatim: Iterable[str] = ()) -> str:
+def paraphrase(request: str, verbatim: Iterable[str] = ()) -> str:
     """The request on one line in the glossary's words. Quoted text and the `verbatim` names are left as they are."""
     text, kept = _set_aside(unicodedata.normalize("NFKC", request.translate(_SUPERSCRIPTS)), verbatim)
     text = re.sub(r"\|(\S[^|]*)\|", r" abs(\1)", text.lower().translate(_MARKS).translate(_simplified()))
@@ -108,7 +108,7 @@ def _respelled(word: str) -> str:
 @cache
 def _meanings(english: bool) -> dict[str, str]:
     meanings: dict[str, str] = {}
-    for line in _read("glossary.txt").splitlines():
+    for line in _read("vocabulary.txt").splitlines():
         if line and not line.startswith("#"):
             meaning, _, terms = line.partition("= ")
             meanings |= {term: meaning.strip() for term in terms.split("|") if _is_english(term) == english}

@@ -6,25 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from localagent.agent.loop import ModelFailure, react
+from localagent.agent.loop import Model, ModelFailure, react
 from localagent.agent.turn import Step
 from localagent.assistant.doubts import doubts, missing_columns
 from localagent.assistant.examples import is_chinese
 from localagent.assistant.hesitation import Hesitation
+from localagent.assistant.policy import prompt_for, steered
 from localagent.assistant.search_tools import SearchBench
 from localagent.assistant.workbench import BuildBench, Workbench, listed
 from localagent.errors import InputError
 from localagent.formula.readback import Language
 from localagent.report.page import write_report
-from localagent.runs.author import Author
 from localagent.runs.evaluate import assess
+from localagent.runs.holdout_reuse import reuse_warnings
 from localagent.runs.job import Job
-from localagent.runs.looks import earlier_looks
 from localagent.runs.market import Market
 from localagent.runs.output import values_digest, write_output
 from localagent.runs.record import REPORT, Manifest, save_manifest, save_transcript
 from localagent.runs.result import MineResult, Status
-from localagent.search.options import RULES
 from localagent.search.study import Study
 
 
@@ -39,13 +38,12 @@ class Interrupted(KeyboardInterrupt):
 class Run:
     job: Job
     market: Market
-    author: Author
+    model: Model
     folder: Path
     output: Path | None = None
     report: bool = False
     on_step: Callable[[Step], None] | None = None
     on_trial: Callable[[int, int], None] | None = None
-    search_rules: int = RULES
 
     def __post_init__(self) -> None:
         self._steps: list[Step] = []
@@ -57,8 +55,7 @@ class Run:
             job=self.job.model_copy(update={"model": model, "setup": self.job.setup.anchored()}),
             simulated=self.market.panel.simulated,
             data_sha256=self.market.panel.fingerprint,
-            model_sha256=self.author.sha256,
-            search_rules=self.search_rules,
+            model_sha256=self.model.sha256,
         )
 
     def execute(self) -> MineResult:
@@ -92,7 +89,7 @@ class Run:
         result = MineResult(**vars(found), status="finished", steps=tuple(self._steps), run=self.folder)
         if study:
             outcome = study.conclude()
-            notes = earlier_looks(self.folder, self._manifest, outcome)
+            notes = reuse_warnings(self.folder, self._manifest, outcome)
             return replace(result, search=outcome, warnings=(*notes, *study.warnings, *result.warnings))
         self._doubts = tuple(
             doubts(job.request, bench.factor, market.scope) or self._hesitation.doubts(bench.factor, bench.scope)
@@ -115,12 +112,13 @@ class Run:
             start=setup.start,
             end=setup.end,
             progress=self.on_trial,
-            rules=self.search_rules,
+            journal=self.folder / "trials.jsonl",
         )
 
     def _converse(self, bench: Workbench) -> None:
         job = self.job
-        model, prompt = self.author.model_for(job, bench, self._hesitation.note), self.author.prompt(job, bench)
+        model = steered(self.model, job.request, job.hints, bench, self._hesitation.note)
+        prompt = prompt_for(self.model, job.request, job.hints, bench)
         for step in react(
             model, bench, prompt, seed=job.seed, temperature=job.model.temperature, max_steps=job.max_steps
         ):

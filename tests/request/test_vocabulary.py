@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from localagent.request.glossary import UNKNOWN, gloss
+from localagent.request.vocabulary import UNKNOWN, paraphrase
 
 
 @pytest.mark.parametrize(
     "span", ["20-day", "twenty sessions", "20 trading days", "the last 20 bars", "four weeks", "二十日", "20个交易日"]
 )
 def test_a_span_has_one_spelling(span):
-    assert gloss(span) == "20d"
+    assert paraphrase(span) == "20d"
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_a_span_has_one_spelling(span):
     ],
 )
 def test_words_are_restated_in_their_own_order(request_, words):
-    assert gloss(request_) == words
+    assert paraphrase(request_) == words
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_words_are_restated_in_their_own_order(request_, words):
     [("其中位数", "its median"), ("当前收盘价", "current close"), ("当日收益率", "today return"), ("十字星", "doji")],
 )
 def test_chinese_is_cut_between_words(request_, words):
-    assert gloss(request_) == words
+    assert paraphrase(request_) == words
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_chinese_is_cut_between_words(request_, words):
     ],
 )
 def test_a_calendar_span_is_counted_as_the_request_counts_it(request_, words):
-    assert gloss(request_) == words
+    assert paraphrase(request_) == words
 
 
 @pytest.mark.parametrize(
@@ -73,20 +73,20 @@ def test_a_calendar_span_is_counted_as_the_request_counts_it(request_, words):
     ],
 )
 def test_shorthand_and_slang_are_spelled_out(request_, words):
-    assert gloss(request_) == words
+    assert paraphrase(request_) == words
 
 
 def test_column_names_and_quoted_text_are_left_alone():
-    assert gloss("行业是“银行”的换手率", verbatim=["换手率"]) == "industry is '银行''s 换手率"
-    assert gloss("mean of net_flow_1m", verbatim=["Net_Flow_1M"]) == "average of Net_Flow_1M"
+    assert paraphrase("行业是“银行”的换手率", verbatim=["换手率"]) == "industry is '银行''s 换手率"
+    assert paraphrase("mean of net_flow_1m", verbatim=["Net_Flow_1M"]) == "average of Net_Flow_1M"
 
 
 def test_unknown_chinese_leaves_one_mark():
-    assert gloss("饕餮收盘价") == f"{UNKNOWN} close"
+    assert paraphrase("饕餮收盘价") == f"{UNKNOWN} close"
 
 
 def test_no_term_has_two_meanings():
-    lines = files("localagent.request").joinpath("glossary.txt").read_text(encoding="utf-8").splitlines()
+    lines = files("localagent.request").joinpath("vocabulary.txt").read_text(encoding="utf-8").splitlines()
     entries = (line.partition("= ") for line in lines if line and not line.startswith("#"))
     meanings = {(term, meaning) for meaning, _, terms in entries for term in terms.split("|")}
     assert [term for term, count in Counter(term for term, _ in meanings).items() if count > 1] == []
@@ -99,4 +99,4 @@ def test_no_term_has_two_meanings():
     )
 )
 def test_any_text_becomes_one_line(text):
-    assert "\n" not in gloss(text)
+    assert "\n" not in paraphrase(text)

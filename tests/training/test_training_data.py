@@ -5,9 +5,9 @@ from itertools import islice
 from random import Random
 
 import pytest
+from localagent.assistant.units import is_sensible
 
 from localagent.assistant.doubts import doubts
-from localagent.assistant.units import is_sensible
 from localagent.formula.checker import Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.parser import parse

@@ -10,13 +10,13 @@ from localagent.agent.turn import Step, Turn
 from localagent.assistant.doubts import doubts
 from localagent.assistant.examples import EXAMPLES, read_pairs
 from localagent.assistant.specialist import PROPOSALS, specialist_prompt
-from localagent.assistant.units import is_sensible
 from localagent.catalogue.entries import lookup, named_in
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.tree import Call, Node, Number
+from localagent.formula.units import is_sensible
 from training.data.grammar import Grammar
 from training.data.indicators import indicator
 from training.data.noise import misspelt, mistaken, roughened

@@ -1,0 +1,1 @@
+from localagent.request.vocabulary import paraphrase as gloss  # noqa: F401
