@@ -126,6 +126,7 @@ _VENDOR_COLUMNS = {
     "roe": "roettm roeavg roewaa returnonequity 净资产收益率 加权净资产收益率",
     "shares": "totalshare totalshares sharesoutstanding shrout cshoc 总股本",
     "float_shares": "floatshare circulatingshares liqashare 流通股本",
+    "pre_close": "prevclose previousclose precloseprice 前收盘 前收盘价 昨收 昨收价",
     "is_st": "isst st 是否st",
     "sector": "gicssector gsector industry subindustry 行业 所属行业 行业名称",
     "industry": "gicsindustry industryname 行业 所属行业 行业名称 申万一级行业 sector gicssector subindustry",

@@ -7,17 +7,42 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.aliases import ADJUSTMENTS, DATES, MEMBERSHIP, NAMES, STANDARD, WEIGHTS, key_of
+from localagent.panel.join.benchmark import benchmark_columns
 from localagent.panel.join.table import are_period_ends, read_join_table
 from localagent.panel.log import PLACE, Log, counted, listed
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.bars import refuse_conflicts
 from localagent.panel.read.dates import TIME
-from localagent.panel.read.names import identifier
+from localagent.panel.read.names import chosen_columns, identifier
 from localagent.panel.read.sheet import Sheet
+from localagent.panel.read.sources import read_sheets
 from localagent.panel.symbols import match_symbols
 
 KNOWN = "#known"
 """The first day on which a row may be used."""
+
+
+def with_joins(bars: pl.DataFrame, options: ReadOptions, log: Log) -> pl.DataFrame:
+    """The bars with the columns of every joined table, and the benchmark's."""
+    own = set(bars.columns)
+    for source in options.joins:
+        name, source = (
+            source if isinstance(source, tuple) else (source if isinstance(source, str) else "joined", source)
+        )
+        sheets = read_sheets(source, options, log)
+        log.applied |= {name for sheet in sheets for name in chosen_columns(sheet.header.fields, options.columns)}
+        bars = joined(bars, name, sheets, options, log)
+    if (benchmark := getattr(options, "benchmark", None)) is not None:
+        sheets = read_sheets(benchmark, options, log)
+        table = read_join_table(sheets, "close", [], options, log)
+        added = benchmark_columns(bars["date"], table, sheets[0].label, log)
+        log.market_columns |= set(added.columns)
+        bars = bars.with_columns(added)
+    log.joined_columns |= set(bars.columns) - own
+    for name, header in options.columns.items():
+        if identifier(name) not in log.applied:
+            raise InputError(f"--column {name}={header}: there is no such column")
+    return bars
 
 
 def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
@@ -43,7 +68,7 @@ def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOp
         refuse_conflicts(table.drop_nulls(by), ("symbol",), log)
         added = bars.select(by).join(table.unique(by), on=by, how="left", maintain_order="left")
     else:
-        table = _with_known_day(table, by, label, options.join_lag, log, lists_members=bool(flags))
+        table = _with_known_day(table, by, label, options.join_lag or 0, log, lists_members=bool(flags))
         added = _as_of(bars, table, by, lists_members=bool(flags))
         if only_names and values != flags:  # A stock keeps its name when it leaves a list.
             added = _as_of(bars, table, by, lists_members=False).with_columns(added.select(flags))
@@ -60,6 +85,8 @@ def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOp
     if renamed := [new for old, new in names.items() if new != old]:
         log.warn(f"Columns of {label} were renamed to keep them apart from the bars' own: {listed(renamed)}.")
     log.note(f"{label} adds {listed(names.values(), 12)}.")
+    if not by:
+        log.market_columns |= set(names.values())
     return bars.hstack(added.rename(names))
 
 

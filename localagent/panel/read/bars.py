@@ -1,5 +1,7 @@
 """Sheets of prices -> bars: one for each stock and trading day, in order."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from localagent.errors import InputError
@@ -20,13 +22,30 @@ from localagent.panel.read.layouts import (
 )
 from localagent.panel.read.names import BAR_ROLES, chosen_columns, find_roles, missing_column
 from localagent.panel.read.sheet import Sheet
+from localagent.panel.read.sources import Sources, read_sheets
 from localagent.panel.read.table import merged, parse_table, stacked
 from localagent.panel.symbols import distinct, respelled
 
 KEY = ("symbol", "date")
 
 
+def read_rows(source: Sources, options: ReadOptions, log: Log) -> pl.DataFrame:
+    """Every row of a path, several paths or a frame, with PLACE: sorted, and one for each symbol and date."""
+    sheets = read_sheets(source, options, log)
+    log.applied |= {name for sheet in sheets for name in chosen_columns(sheet.header.fields, options.columns)}
+    return _rows(sheets, options, log, lambda table, _: table)
+
+
 def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
+    frame = _without_halts(_rows(sheets, options, log, _with_close), log)
+    if frame.is_empty():
+        raise InputError(f"{sheets[0].label} has no rows with a closing price")
+    return _without_zero_prices(frame, log)
+
+
+def _rows(
+    sheets: list[Sheet], options: ReadOptions, log: Log, finish: Callable[[pl.DataFrame, Log], pl.DataFrame]
+) -> pl.DataFrame:
     fields = wide_fields({sheet.stem for sheet in sheets})
     long = merged([part for sheet in sheets for part in _long(sheet, fields[sheet.stem], options, log)])
     refuse_past(MAX_ROWS, sum(len(sheet.cells) for sheet in long), "rows")
@@ -34,7 +53,7 @@ def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFra
     for sheet in long:
         found = find_roles(sheet, BAR_ROLES, options.columns)
         if "date" in found and found.keys() & CLOSES:
-            priced.append(_with_close(parse_table(sheet, found, options, log), log))
+            priced.append(finish(parse_table(sheet, found, options, log), log))
         elif len(long) > 1 and sheet.wide:
             single_fields.append(parse_table(sheet, found, options, log))
         elif len(long) > 1 and not found.keys() & {"date", *PRICES}:
@@ -50,10 +69,7 @@ def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFra
         frame = frame.join(
             _in_order(table, log).select(*KEY, pl.exclude(frame.columns)), on=KEY, how="left", maintain_order="left"
         )
-    frame = _without_halts(frame, log)
-    if frame.is_empty():
-        raise InputError(f"{long[0].label} has no rows with a closing price")
-    return _without_zero_prices(frame, log)
+    return frame
 
 
 def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Sheet]:

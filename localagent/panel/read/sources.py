@@ -15,10 +15,11 @@ from localagent.errors import InputError
 from localagent.panel.limits import MAX_BYTES, MAX_ROWS, refuse_past
 from localagent.panel.log import Log, listed
 from localagent.panel.options import ReadOptions
-from localagent.panel.read.frames import frame_sheet
+from localagent.panel.read.frames import any_frame_sheet, frame_sheet
 from localagent.panel.read.header import NoTable
 from localagent.panel.read.sheet import Sheet, with_constant
 
+Sources = Any
 TABLES = {".csv", ".tsv", ".txt", ".dat", ".prn", ".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".ods"}
 COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 PARQUET, ARROW, WORKBOOKS = b"PAR1", b"ARROW1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -47,8 +48,11 @@ def files_of(source: str | Path) -> list[Path]:
     return files
 
 
-def read_sheets(source: str | Path, options: ReadOptions, log: Log) -> list[Sheet]:
-    files = files_of(source)
+def read_sheets(source: Sources, options: ReadOptions, log: Log) -> list[Sheet]:
+    paths = [source] if isinstance(source, str | Path) else source
+    if not isinstance(paths, list | tuple) or not all(isinstance(path, str | Path) for path in paths):
+        return [any_frame_sheet(source, log)]
+    files = list(dict.fromkeys(file for path in paths for file in files_of(path)))
     refuse_past(MAX_BYTES, sum(file.stat().st_size for file in files), "bytes")
     names_differ = len({file.name for file in files}) == len(files)
     sheets: list[Sheet] = []
