@@ -12,9 +12,9 @@ from localagent.formula.tree import Node
 from localagent.scoring.cautions import absent_labels, missing_scores, mixed_bases, new_listings
 from localagent.scoring.controls import apply_controls, style_correlations
 from localagent.scoring.left_out import LeftOut, sift_bars
-from localagent.scoring.market import on_entry_day
 from localagent.scoring.portfolios import Portfolios, Rebalance, backtest
 from localagent.scoring.quantiles import Quantile, QuantileReturns, assign_quantiles
+from localagent.scoring.quotes import on_entry_day
 from localagent.scoring.scorer import MIN_STOCKS, Metrics, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
@@ -84,7 +84,7 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
     scored, left_out = sift_bars(scorer, factor, rank_ic)
     correlations, controlled = apply_controls(scorer, factor, options.controls) if options.controls else ({}, None)
 
-    tradable = ~np.isnan(factor) & on_entry_day(scorer.market.can_enter, scorer.delay)
+    tradable = ~np.isnan(factor) & on_entry_day(scorer.quotes.can_enter, scorer.delay)
     buckets = assign_quantiles(factor, tradable, options.quantiles)
     quantiles = QuantileReturns(buckets, scorer.forward_returns, options.quantiles)
 
@@ -100,7 +100,7 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
         rank_ic_by_horizon=_decay(scorer, factor, rank_ic),
         quantiles=quantiles.table(),
         spread=Score.of(quantiles.daily_spread, horizon),
-        portfolios=backtest(scorer.market, calendar, buckets, scorer.delay, options.rebalance, options.cost_bps),
+        portfolios=backtest(scorer.quotes, calendar, buckets, scorer.delay, options.rebalance, options.cost_bps),
         style_correlations=style_correlations(scorer, moments),
         control_correlations=correlations,
         controlled_rank_ic=None if controlled is None else Score.of(controlled, horizon),
@@ -123,7 +123,7 @@ def _decay(scorer: Scorer, factor: Floats, rank_ic: Floats) -> dict[int, Score]:
     ranked = Sections(np.arange(factor.size, dtype=np.int32).reshape(factor.shape), [factor], MIN_STOCKS)
     daily = {scorer.horizon: rank_ic}
     for days in set(HORIZONS) - {scorer.horizon}:
-        daily[days] = partial_correlation(ranked.moments(scorer.market.forward_returns(days, scorer.delay).ravel()))
+        daily[days] = partial_correlation(ranked.moments(scorer.quotes.forward_returns(days, scorer.delay).ravel()))
     return {days: Score.of(daily[days], days) for days in sorted(daily)}
 
 

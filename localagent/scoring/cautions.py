@@ -38,7 +38,7 @@ def missing_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> Itera
 
 
 def _why_no_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> str:
-    stocks = int(count_rows(scorer.market.rows >= 0).max())
+    stocks = int(count_rows(scorer.rows >= 0).max())
     if stocks < MIN_STOCKS:
         return f"they compare at least {MIN_STOCKS} stocks on a date, and no date has more than {stocks}"
     if not metrics.coverage:

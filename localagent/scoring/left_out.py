@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from localagent.formula.kernels.floats import Floats, Mask
-from localagent.scoring.market import on_entry_day
+from localagent.scoring.quotes import on_entry_day
 from localagent.scoring.scorer import Scorer
 
 
@@ -25,16 +25,16 @@ class LeftOut(BaseModel, frozen=True):
 
 def sift_bars(scorer: Scorer, factor: Floats, daily_rank_ic: Floats) -> tuple[Mask, LeftOut]:
     """The bars that were scored, and why the others were not."""
-    market, dates = scorer.market, len(factor)
+    quotes, dates = scorer.quotes, len(factor)
     tests = {
-        "not_included": market.rows >= 0,
+        "not_included": quotes.rows >= 0,
         "no_value": ~np.isnan(factor),
         "no_future": np.arange(dates)[:, None] < max(dates - scorer.delay - scorer.horizon, 0),
-        "halted": on_entry_day(market.close > 0, scorer.delay),
-        "limit_locked": on_entry_day(market.can_enter, scorer.delay),
+        "halted": on_entry_day(quotes.close > 0, scorer.delay),
+        "limit_locked": on_entry_day(quotes.can_enter, scorer.delay),
         "date_skipped": ~np.isnan(daily_rank_ic)[:, None],
     }
-    kept, counts = ~np.isnan(market.close), {}
+    kept, counts = ~np.isnan(quotes.close), {}
     for reason, passes in tests.items():
         counts[reason] = int(np.count_nonzero(kept & ~passes))
         kept &= passes

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from localagent.formula.kernels.floats import Floats, Mask
-from localagent.scoring.market import Market, on_entry_day
 from localagent.scoring.quantiles import Buckets
+from localagent.scoring.quotes import Quotes, on_entry_day
 
 Rebalance = Literal["daily", "weekly", "monthly"]
 PERIODS = {"daily": "1d", "weekly": "1w", "monthly": "1mo"}
@@ -58,7 +58,7 @@ class Leg:
 
 
 def backtest(
-    market: Market, calendar: pl.Series, buckets: Buckets, delay: int, rebalance: Rebalance, cost_bps: float
+    quotes: Quotes, calendar: pl.Series, buckets: Buckets, delay: int, rebalance: Rebalance, cost_bps: float
 ) -> Portfolios | None:
     """Signals are read on the last date of each period. A signal with no quantiles means cash until the next one."""
     (active,) = np.nonzero(buckets.any(axis=1))
@@ -66,7 +66,7 @@ def backtest(
     starts = np.intersect1d(signals, active)
     if not len(starts):
         return None
-    included = market.rows >= 0
+    included = quotes.rows >= 0
     first = int(starts[0]) + delay
     last = min(int(np.flatnonzero(included.any(axis=1))[-1]) + delay + 1, len(calendar) - 1)
     signals = signals[(signals >= starts[0]) & (signals + delay < last)]
@@ -74,8 +74,8 @@ def backtest(
         return None
 
     chosen, entries = buckets[signals], signals + delay - first
-    universe = (included & on_entry_day(market.can_enter, delay))[signals] & chosen.any(axis=1, keepdims=True)
-    prices = market.exit_price[first : last + 1]
+    universe = (included & on_entry_day(quotes.can_enter, delay))[signals] & chosen.any(axis=1, keepdims=True)
+    prices = quotes.exit_price[first : last + 1]
     top, bottom, everyone = (Leg(mask, prices, entries) for mask in (chosen == chosen.max(), chosen == 1, universe))
     dates_a_year = (len(calendar) - 1) * 365.25 / (calendar[-1] - calendar[0]).days
 

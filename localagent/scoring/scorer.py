@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import Floats, rounded
+from localagent.formula.kernels.floats import Floats, Indices, rounded
 from localagent.formula.kernels.ranking import count_rows
 from localagent.formula.tree import Call, Name, Node, Number
-from localagent.scoring.market import Market
+from localagent.scoring.quotes import Quotes
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
 
@@ -49,7 +49,12 @@ class Scorer:
         self.engine = engine
         self.horizon = horizon
         self.delay = delay
-        self.market = Market(engine)
+        self.quotes = self.market = Quotes(engine)
+
+    @property
+    def rows(self) -> Indices:
+        """Dates x stocks: the panel's row for each bar that is scored, and -1 elsewhere."""
+        return self.quotes.rows
 
     def rank_ic(self, values: pl.Series | Floats) -> float | None:
         return mean_of(self.daily(values, "rank_ic"))
@@ -94,7 +99,7 @@ class Scorer:
 
     @cached_property
     def forward_returns(self) -> Floats:
-        return self.market.forward_returns(self.horizon, self.delay)
+        return self.quotes.forward_returns(self.horizon, self.delay)
 
     @cached_property
     def styles(self) -> dict[str, Floats]:
@@ -115,14 +120,14 @@ class Scorer:
 
     @cached_property
     def label_and_styles(self) -> Sections:
-        return Sections(self.market.rows, [self.forward_returns, *self.styles.values()], MIN_STOCKS_FOR_RESIDUAL)
+        return Sections(self.rows, [self.forward_returns, *self.styles.values()], MIN_STOCKS_FOR_RESIDUAL)
 
     @cached_property
     def _label(self) -> Sections:
-        return Sections(self.market.rows, [self.forward_returns], MIN_STOCKS)
+        return Sections(self.rows, [self.forward_returns], MIN_STOCKS)
 
     def _pearson(self, column: Floats) -> Floats:
-        rows, forward = self.market.rows, self.forward_returns
+        rows, forward = self.rows, self.forward_returns
         moments = np.zeros((len(rows), 2, 2))
 
         def measure(dates: slice) -> None:

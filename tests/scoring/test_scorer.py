@@ -33,7 +33,7 @@ def test_forward_returns_follow_halts_locks_and_delistings(horizon, delay):
     scorer = Scorer(Engine(PANEL), horizon, delay)
     layout = scorer.engine.layout
     expected = np.array(reference.forward_returns(PANEL, horizon, delay), dtype=float)
-    assert scorer.market.locked.sum() > 20
+    assert scorer.quotes.locked.sum() > 20
     np.testing.assert_array_equal(scorer.forward_returns[layout.date_index, layout.symbol_index], expected)
 
 

@@ -12,7 +12,7 @@ from localagent.formula.kernels.floats import Floats, Mask, rounded
 LIMIT_MOVE = 0.045
 
 
-class Market:
+class Quotes:
     def __init__(self, engine: Engine) -> None:
         self._frame = engine.panel.frame
         self._layout = engine.layout
