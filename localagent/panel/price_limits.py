@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from localagent.panel.aliases import key_of
+from localagent.panel.aliases import key_of, vendor_column
 from localagent.panel.panel import Panel
 from localagent.panel.symbols import EXCHANGES
 
@@ -30,8 +30,6 @@ SINGLE_PRECISION = 1e-6
 
 _UP_HEADERS = "uplimit highlimit limitup upperlimit limitupprice upstopprice sdqlimit 涨停价 漲停價"
 _DOWN_HEADERS = "downlimit lowlimit limitdown lowerlimit limitdownprice downstopprice sdqstopping 跌停价 跌停價"
-_ST_HEADERS = "isst st stflag 是否st"
-_NAME_HEADERS = "name stockname securityname codename shortname secname 名称 简称 股票名称 股票简称 证券名称 证券简称"
 _EXCHANGE = "|".join(EXCHANGES)
 _CODE = re.compile(rf"(?:.*[_ ])??(?:({_EXCHANGE})[.#:_]?)?(\d{{1,6}})(?:[._ ]?({_EXCHANGE})| (c[hgs]) equity)?")
 _BOARDS: dict[Board, dict[str, str]] = {
@@ -83,14 +81,14 @@ def _by_move(panel: Panel, at: str) -> tuple[Mask, Mask]:
     stocks = frame["symbol"].rle().struct.unnest()
     ends = stocks["len"].cum_sum().to_numpy()
     with np.errstate(all="ignore"):
-        moves = panel.adjusted(at).to_numpy()[1:] / panel.adjusted("close").to_numpy()[:-1] - 1
+        moves = frame[at].to_numpy()[1:] / frame["close"].to_numpy()[:-1] - 1
     moves[ends[:-1] - 1] = 0
     rows = np.flatnonzero(np.abs(moves) >= LOCKED_MOVE - ROUNDING) + 1
     move = moves[rows - 1]
     price, high, low = (_column(panel, name).take(rows, mode="clip") for name in (at, "high", "low"))
 
     locked = np.abs(high - low) <= ROUNDING * high
-    if panel.frequency == "daily":
+    if getattr(panel, "frequency", "daily") == "daily":
         board = np.array(boards(stocks["value"].to_list()), dtype=object)[ends.searchsorted(rows, side="right")]
         short_of_extreme = np.where(move > 0, high - price, price - low) > ROUNDING * price
         locked |= ~short_of_extreme & (np.abs(move) >= _limits(panel, rows, board) - MARGIN - ROUNDING)
@@ -108,9 +106,9 @@ def _limits(panel: Panel, rows: Rows, board: NDArray[np.object_]) -> Floats:
 
 def _special_treatment(panel: Panel, rows: Rows) -> Mask:
     marked = pl.repeat(False, len(rows), eager=True)
-    if flag := _find(panel.frame.columns, _ST_HEADERS):
+    if flag := vendor_column("is_st", panel.frame.columns):
         marked = panel.frame[flag].gather(rows).cast(pl.String).str.contains(r"(?i)^(1|1\.0|true|y|yes|是|\*?st)$")
-    elif name := _find(panel.text_columns, _NAME_HEADERS):
+    elif name := vendor_column("name", panel.text_columns):
         marked = panel.frame[name].gather(rows).str.normalize("NFKC").str.contains(r"^(XD|XR|DR)?S?\*?ST($|[^A-Za-z])")
     return marked.fill_null(False).to_numpy()
 
@@ -121,5 +119,5 @@ def _find(columns: Sequence[str], headers: str) -> str | None:
 
 def _column(panel: Panel, name: str | None) -> Floats:
     """A price's values; a single NaN if the panel has none that can be trusted."""
-    usable = name in panel.numeric_columns and name not in panel.unusable
+    usable = name in panel.numeric_columns and name not in getattr(panel, "unusable", ())
     return panel.frame[name].to_numpy() if name and usable else np.array([np.nan])
