@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from localagent.cli.common import console, json_option, print_json
+from localagent.cli.common import console, json_option, print_json, say
 from localagent.cli.flags import PATH, job_options, runs_option
-from localagent.cli.model import download_progress
-from localagent.cli.show import counter, say
+from localagent.cli.show import counter, download_progress
 
 if TYPE_CHECKING:
     from localagent.runs.job import Job

@@ -50,6 +50,12 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def say(terminal: "Console", label: str, text: object, style: str = "bold") -> None:
+    from rich.text import Text
+
+    terminal.print(Text.assemble((label, style), " ", printable(str(text))), soft_wrap=True)
+
+
 def printable(text: str) -> str:
     """Text from a user, a model or a file, without the control characters that a terminal would obey."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)

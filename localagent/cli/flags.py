@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from localagent.cli.library import library_option
 from localagent.cli.reading import read_options
 from localagent.cli.scores import analysis_options
 from localagent.errors import InputError
@@ -20,6 +19,7 @@ DATE = click.DateTime(["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d"])
 
 output_option = click.option("--output", type=PATH, default="output.csv", help="Where to save it: .csv or .parquet.")
 runs_option = click.option("--runs", type=PATH, default="runs", help="The folder of run records.")
+library_option = click.option("--library", type=PATH, default="library.db", help="The factor library's file.")
 threads_option = click.option("--threads", type=click.IntRange(1, 1024), help="The model's threads. [default: up to 8]")
 
 _SETUP_FLAGS = (

@@ -1,52 +1,16 @@
 """`localagent model`: pull and list GGUF models."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
 
-from localagent.cli.common import console, json_option, print_json, printable
+from localagent.cli.common import json_option, print_json, printable
+from localagent.cli.show import download_progress
 from localagent.llm.known import KNOWN_MODELS, QUANTIZATIONS
-from localagent.llm.progress import Progress
 
 folder_option = click.option(
     "--folder", type=click.Path(file_okay=False, path_type=Path), default="models", help="Where models are kept."
 )
-
-
-@contextmanager
-def download_progress() -> Iterator[Progress]:
-    """Yield a callback that draws a bar on stderr for each stage, and nothing if it is never called."""
-    from rich import progress
-
-    bars = progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
-        console=console(stderr=True),
-        redirect_stdout=False,
-    )
-    stages: dict[str, progress.TaskID] = {}
-
-    def finish_stages() -> None:
-        for task in bars.tasks:
-            if task.total is None:
-                bars.update(task.id, completed=1, total=1)
-
-    with ExitStack() as shown:
-
-        def report(stage: str, done: int, total: int | None) -> None:
-            if not stages:
-                shown.enter_context(bars)
-            if stage not in stages:
-                finish_stages()
-                stages[stage] = bars.add_task(stage, total=total)
-            bars.update(stages[stage], completed=done)
-
-        yield report
-        finish_stages()
 
 
 @click.group("model")

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from localagent.cli.common import Exit, console, json_option, print_json
+from localagent.cli.common import Exit, console, json_option, print_json, say
 from localagent.cli.flags import PATH, threads_option
-from localagent.cli.model import download_progress
-from localagent.cli.show import say
+from localagent.cli.show import download_progress
 
 
 @click.command("replay")

@@ -5,8 +5,9 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import TYPE_CHECKING
 
-from localagent.cli.common import console, printable
+from localagent.cli.common import console, say
 from localagent.cli.scores import show_analysis
+from localagent.llm.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -14,12 +15,6 @@ if TYPE_CHECKING:
     from localagent.agent.turn import Step
     from localagent.runs.result import Result
     from localagent.search.outcome import SearchOutcome
-
-
-def say(terminal: "Console", label: str, text: object, style: str = "bold") -> None:
-    from rich.text import Text
-
-    terminal.print(Text.assemble((label, style), " ", printable(str(text))), soft_wrap=True)
 
 
 def step_printer(terminal: "Console") -> Callable[["Step"], None]:
@@ -58,6 +53,40 @@ def counter(terminal: "Console", label: str) -> Iterator[Callable[[int, int], No
             bar.update(bar.task_ids[0], completed=done, total=total)
 
         yield report
+
+
+@contextmanager
+def download_progress() -> Iterator[Progress]:
+    """Yield a callback that draws a bar on stderr for each stage, and nothing if it is never called."""
+    from rich import progress
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console(stderr=True),
+        redirect_stdout=False,
+    )
+    stages: dict[str, progress.TaskID] = {}
+
+    def finish_stages() -> None:
+        for task in bars.tasks:
+            if task.total is None:
+                bars.update(task.id, completed=1, total=1)
+
+    with ExitStack() as shown:
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            if not stages:
+                shown.enter_context(bars)
+            if stage not in stages:
+                finish_stages()
+                stages[stage] = bars.add_task(stage, total=total)
+            bars.update(stages[stage], completed=done)
+
+        yield report
+        finish_stages()
 
 
 def show_result(result: "Result", search: "SearchOutcome | None" = None) -> None:
