@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from localagent.runs.result import MineResult, Result
     from localagent.search.options import SearchOptions
 
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "MineResult",

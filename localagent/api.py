@@ -75,7 +75,7 @@ def mine(
     model: str | Path | ModelOptions | None = None,
     seed: int = 0,
     search: bool | SearchOptions = False,
-    max_steps: int = 10,
+    max_steps: int = 16,
     output: str | Path | None = None,
     runs: str | Path = "runs",
     report: bool = True,

@@ -3,14 +3,20 @@
 import io
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 import click
 
+from localagent import __version__
 from localagent.cli.common import Exit, print_json, printable
 from localagent.errors import InputError
 
-COMMANDS = ("mine", "eval", "data", "model", "operators", "catalogue", "library", "replay", "batch")
+COMMANDS = (
+    *("mine", "chat", "discover", "eval", "compare", "picks", "export", "library"),
+    *("data", "operators", "catalogue", "batch", "replay", "model", "doctor"),
+)
+COMMANDS = tuple(name for name in COMMANDS if find_spec(f"localagent.cli.{name}"))  # type: ignore[assignment]
 
 
 class Commands(click.Group):
@@ -25,7 +31,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.version_option(package_name="localagent")
+@click.version_option(__version__)
 def cli() -> None:
     """Turn words into a stock factor, offline."""
 
@@ -43,6 +49,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         cause, status = error.format_message(), Exit.BAD_INPUT
     except InputError as error:
         cause, status = str(error), Exit.BAD_INPUT
+    except OSError as error:
+        cause, status = f"{error.filename or 'input or output'}: {error.strerror or error}", Exit.BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         cause, status = "interrupted", Exit.INTERRUPTED
     click.echo(printable(f"Error: {cause}"), err=True)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from localagent.cli.common import console, json_option, print_json, say
-from localagent.cli.flags import PATH, job_options, runs_option
+from localagent.cli.common import Exit, console, json_option, print_json, say
+from localagent.cli.flags import PATH, destination_option, job_options, runs_option
 from localagent.cli.show import counter, download_progress
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def _seeds(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 @click.argument("file", type=PATH)
 @click.option("--model", "models", type=PATH, multiple=True, help="A GGUF, or `default`. Repeatable. [default: ours]")
 @click.option("--seeds", "--seed", default="0", callback=_seeds, metavar="N,N", help="Run each request with each seed.")
-@click.option("--output", type=PATH, default="results.csv", help="The results table: .csv or .parquet.")
+@destination_option("--output", "results.csv", "The results table: .csv or .parquet.")
 @runs_option
 @click.option("--workers", type=click.IntRange(1, 256), default=1, help="Processes, each with its own model and panel.")
 @click.option("--ray", metavar="ADDRESS", help="Run the jobs on this Ray cluster.")
@@ -43,7 +43,7 @@ def command(
     report: bool,
     template: "Job",
     as_json: bool,
-) -> None:
+) -> Exit:
     """Run the requests in FILE with many seeds and models.
 
     FILE has one request a line, or JSON Lines such as {"request": "...", "formulas": ["an accepted answer"]}.
@@ -67,10 +67,15 @@ def command(
     with counter(console(stderr=True), "Jobs") as on_job:
         ran = sweep.run(partial(places.on_ray, address=ray, threads=threads) if ray else local, on_job)
     table, panel = sweep.table(), sweep.market.panel
-    write_table(output, table, untrusted=("request", "model", "run", "reason", "language", "difficulty"))
+    all_failed = (table["status"] == "failed").all()
+    keep_earlier = all_failed and output.exists()
+    if not keep_earlier:
+        texts = ("request", "model", "run", "reason", "language", "difficulty", "data", "universe")
+        write_table(output, table, untrusted=texts)
     summary = summarise(table) | {
         "ran": ran,
-        "output": output,
+        "output": None if keep_earlier else output,
+        "provenance": sweep.market.provenance.model_dump(),
         "simulated": panel.simulated,
         "warnings": panel.warnings,
     }
@@ -78,6 +83,10 @@ def command(
         print_json(summary | {"results": table.to_dicts()})
     else:
         _show(summary, several_seeds=len(seeds) > 1, greedy=template.model.temperature == 0)
+        say(console(), "Data:", sweep.market.provenance)
+    if all_failed:
+        say(console(stderr=True), "Every job failed. The first:", table["reason"][0], "bold red")
+    return Exit.NO_FACTOR if all_failed else Exit.DONE
 
 
 def _show(summary: dict[str, Any], several_seeds: bool, greedy: bool) -> None:
@@ -90,8 +99,9 @@ def _show(summary: dict[str, Any], several_seeds: bool, greedy: bool) -> None:
     if several_seeds and greedy:
         say(terminal, "Note:", "at --temperature 0, a seed matters only in a search or after a mistake")
     for row in summary["accuracy"]:
-        flagged = "" if row["wrong_flagged"] is None else f"; {row['wrong_flagged']:.0%} of the wrong were flagged"
-        say(terminal, "Right:", f"{row['model']}, {row['group']}: {row['correct']:.1%} of {row['jobs']}{flagged}")
+        saved = f"{row['right_and_saved']:.1%} right and saved, {row['wrong_and_saved']:.1%} wrong and saved"
+        say(terminal, "Right:", f"{row['model']}, {row['group']}: {row['correct']:.1%} of {row['jobs']}; {saved}")
     for warning in summary["warnings"]:
         say(terminal, "Warning:", warning, "yellow")
-    say(terminal, "Saved:", summary["output"])
+    if summary["output"]:
+        say(terminal, "Saved:", summary["output"])

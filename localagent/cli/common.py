@@ -30,6 +30,7 @@ class DashesAreText(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [option for option in self.params if isinstance(option, click.Option) and not option.is_flag]
         takes_value = {name for option in options for name in option.opts}
+        args = self._with_bare_report(args)
         end = args.index("--") if "--" in args else len(args)
         flags: list[str] = []
         texts: list[str] = []
@@ -37,6 +38,16 @@ class DashesAreText(click.Command):
             is_text = word != "-h" and re.match(r"-(?!-[a-z-]+(=|$))", word) and before not in takes_value
             (texts if is_text else flags).append(word)
         return super().parse_args(ctx, [*flags, "--", *texts, *args[end + 1 :]] if texts else args)
+
+    def _with_bare_report(self, args: list[str]) -> list[str]:
+        """What follows `--report [FILE]` is its file only if it looks like one, and otherwise an argument."""
+        if not any(option.name == "report" and getattr(option, "metavar", None) for option in self.params):
+            return args
+        pairs = pairwise([*args, ""])
+        return [
+            "--report=" if word == "--report" and not re.search(r"\.[a-zA-Z]+$", after) else word
+            for word, after in pairs
+        ]
 
 
 def print_json(payload: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from localagent.cli.common import Exit, console, json_option, print_json, say
-from localagent.cli.flags import PATH, threads_option
+from localagent.cli.flags import PATH, runs_option, threads_option
 from localagent.cli.show import download_progress
 
 
@@ -14,27 +14,30 @@ from localagent.cli.show import download_progress
 @click.argument("run", type=PATH)
 @click.option("--no-model", is_flag=True, help="Execute the recorded actions again, without the GGUF.")
 @click.option("--model", type=PATH, help="Where the model is now.")
-@click.option("--data", type=PATH, help="Where the data is now.")
+@click.option("--data", type=PATH, multiple=True, help="Where the data is now. Repeatable.")
 @click.option("--join", "joins", multiple=True, metavar="FILE", help="Where the joined tables are now. Repeatable.")
+@runs_option
 @threads_option
 @json_option
 def command(
     run: Path,
     no_model: bool,
     model: Path | None,
-    data: Path | None,
+    data: tuple[Path, ...],
     joins: tuple[str, ...],
+    runs: Path,
     threads: int | None,
     as_json: bool,
 ) -> Exit:
     """Run the record in the folder RUN again, and say whether it is identical."""
+    from localagent.runs.record import run_folder
     from localagent.runs.replay import replay
 
     if no_model and model:
         raise click.UsageError("--model and --no-model cannot both be given")
     with download_progress() as progress:
         outcome = replay(
-            run.parent if run.is_file() else run,
+            run_folder(run, runs),
             use_model=not no_model,
             model=model,
             data=data,

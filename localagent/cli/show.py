@@ -101,6 +101,8 @@ def show_result(result: "Result", search: "SearchOutcome | None" = None) -> None
     elif result.analysis:
         show_analysis(terminal, result.analysis)
     terminal.print()
+    if result.provenance:
+        say(terminal, "Data:", result.provenance)
     for warning in result.warnings:
         say(terminal, "Warning:", warning, "yellow")
     for label, path in (("Saved:", result.output), ("Report:", result.report)):

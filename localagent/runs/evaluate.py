@@ -24,15 +24,17 @@ def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en"
         analysis=analysis,
         warnings=tuple(dict.fromkeys((*market.panel.warnings, *analysis.warnings))),
         simulated=market.panel.simulated,
+        provenance=market.provenance,
     )
 
 
 def evaluate_formula(formula: str, dialect: str, market: Market, output: Path | None, report: Path | None) -> Result:
+    node = market.parse(formula, dialect)
     if output:
         check_destination(output, market.setup)
     if report:
         check_destination(report, market.setup, suffixes=(".html", ".htm"))
-    result = assess(market.parse(formula, dialect), market, market.scorer)
+    result = assess(node, market, market.scorer)
     assert result.values is not None and result.expression and result.reading
     if report:
         write_report(

@@ -1,5 +1,7 @@
 """A panel made ready to compute and score factors."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from localagent.catalogue.entries import expand_entry
@@ -12,19 +14,23 @@ from localagent.panel.load import load_panel
 from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import simulated_market
-from localagent.runs.job import Setup
+from localagent.report.provenance import Provenance
+from localagent.runs.job import Setup, mentions
+from localagent.runs.record import LAST, factor_of, is_run, run_folder
 from localagent.scoring.controls import parse_controls
 from localagent.scoring.scorer import Scorer
 
 
 class Market:
-    def __init__(self, setup: Setup, panel: Panel | None = None) -> None:
-        """`panel` stands in for the setup's file."""
+    def __init__(self, setup: Setup, panel: Panel | None = None, runs: Path = Path("runs")) -> None:
+        """`panel` stands in for the setup's files, and `runs` is where `last` is looked for."""
         if setup.start and setup.end and setup.start > setup.end:
             raise InputError(f"--start {setup.start} is after --end {setup.end}")
-        self.setup = setup
+        self.setup, self._runs = setup, runs
         self.panel = panel or read_panel(setup.data, setup.reading)
         self.scope = Scope.of(self.panel)
+        self._uncomputable: dict[str, str] = {}
+        self.scope = replace(self.scope, defined={**self.scope.defined, **dict(self._library_factors())})
         try:
             self.universe = None if setup.universe is None else self.parse(setup.universe)
         except FormulaError as error:
@@ -34,9 +40,43 @@ class Market:
         self.scorer = Scorer(self.engine, setup.horizon, setup.delay)
 
     def parse(self, formula: str, dialect: str = "native") -> Node:
-        """What a user typed: a formula, or the name of a catalogue entry."""
-        return parse(expand_entry(formula, self.scope) if dialect == "native" else formula, self.scope, dialect)
+        """What a user typed: a formula, a name from the library or the catalogue, a run's folder or `last`."""
+        alone = formula.strip()
+        if alone in self.scope.defined:
+            return self.scope.defined[alone]
+        if alone in self._uncomputable:
+            raise FormulaError(self._uncomputable[alone])
+        if alone not in self.scope and (alone == LAST or is_run(alone)):
+            return parse(factor_of(run_folder(alone, self._runs)), self.scope)
+        try:
+            return parse(expand_entry(formula, self.scope) if dialect == "native" else formula, self.scope, dialect)
+        except FormulaError as error:
+            causes = (cause for name, cause in self._uncomputable.items() if mentions(formula, name))
+            if cause := next(causes, None):
+                raise FormulaError(cause) from error
+            raise
+
+    @property
+    def provenance(self) -> Provenance:
+        panel, setup = self.panel, self.setup
+        data = ", ".join(map(str, setup.data)) or ("the simulated market" if panel.simulated else "data in memory")
+        joins = ", ".join(join if isinstance(join, str) else "a frame" for join in setup.reading.joins)
+        return Provenance(
+            data=f"{data} joined with {joins}" if joins else data,
+            universe=setup.universe,
+            price_basis=getattr(panel, "price_basis", "as given"),
+            survivors_only=getattr(panel, "survivors_only", False),
+        )
+
+    def _library_factors(self) -> Iterator[tuple[str, Node]]:
+        for name, expression in self.setup.defined.items():
+            if name in self.scope:  # A column keeps its meaning, whatever is in the library.
+                continue
+            try:
+                yield name, parse(expression, self.scope)
+            except FormulaError as error:
+                self._uncomputable[name] = f"the library's {name} cannot be computed on this data: {error.cause}"
 
 
-def read_panel(path: Path | None, reading: ReadOptions) -> Panel:
-    return load_panel(path or simulated_market(), reading)
+def read_panel(paths: tuple[Path, ...], reading: ReadOptions) -> Panel:
+    return load_panel(paths[0] if len(paths) == 1 else paths or simulated_market(), reading)

@@ -1,13 +1,13 @@
 """output.csv and its Parquet twin."""
 
 import hashlib
-import tempfile
+import re
 from pathlib import Path
 
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.files import replacing
+from localagent.files import DefaultPath, check_target, replacing
 from localagent.runs.job import Setup
 
 # A spreadsheet runs a cell that starts with one of these.
@@ -18,18 +18,19 @@ def check_destination(
     path: Path, setup: Setup, suffixes: tuple[str, ...] = (".csv", ".parquet"), also_read: Path | None = None
 ) -> None:
     """Refuse before the work starts, not after it."""
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
-    inputs = [Path(source).resolve() for source in (setup.data, *setup.reading.joins, also_read) if source]
-    if path.resolve() in inputs:
-        raise InputError(f"cannot write {path}: it is one of the files being read")
-    try:
-        folder = next(parent for parent in path.resolve().parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    check_target(path, (*setup.inputs, also_read), suffixes)
+    if isinstance(path, DefaultPath) and not setup.data and _holds_real_results(path):
+        cause = f"{path} holds real results, and with no --data this runs on the simulated market"
+        raise InputError(f"{cause}: give --data, or {path.choices}")
+
+
+def _holds_real_results(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1 << 16)
+    signs = rb'class="badge">Simulated market|<meta name="simulated"|,SIM\d{4},|,"?the simulated market'
+    return bool(start) and not re.search(signs, start)
 
 
 def write_output(path: Path, table: pl.DataFrame, expression: str) -> None:
@@ -39,15 +40,14 @@ def write_output(path: Path, table: pl.DataFrame, expression: str) -> None:
 
 def write_table(path: Path, table: pl.DataFrame, untrusted: tuple[str, ...]) -> None:
     """What a spreadsheet would run is defused: expressions by parentheses, `untrusted` CSV cells by an apostrophe."""
-    table = table.with_columns(pl.col("expression").str.replace(r"^(-.*)$", "($1)"))
+    if "expression" in table.columns:
+        table = table.with_columns(pl.col("expression").str.replace(r"^(-.*)$", "($1)"))
     with replacing(path) as scratch:
-        try:
-            if path.suffix.lower() == ".parquet":
-                table.write_parquet(scratch)
-            else:
-                table.with_columns(pl.col(untrusted).str.replace(_RUNS_AS_FORMULA, "'$1")).write_csv(scratch)
-        except pl.exceptions.ComputeError as error:  # The Parquet writer reports a full disk this way.
-            raise OSError(str(error).splitlines()[0]) from error
+        if path.suffix.lower() == ".parquet":
+            table.write_parquet(scratch)
+        else:
+            risky = [name for name in untrusted if table[name].unique().str.contains(_RUNS_AS_FORMULA).any()]
+            table.with_columns(pl.col(risky).str.replace(_RUNS_AS_FORMULA, "'$1")).write_csv(scratch)
 
 
 def values_digest(table: pl.DataFrame) -> str:

@@ -42,7 +42,7 @@ def replay(
     *,
     use_model: bool = True,
     model: Path | None = None,
-    data: Path | None = None,
+    data: Sequence[Path] = (),
     joins: Sequence[str] = (),
     threads: int | None = None,
     progress: Progress | None = None,
@@ -50,26 +50,30 @@ def replay(
     """`model`, `data` and `joins` say where the recorded files are now."""
     recorded, steps = load_run(folder)
     job = _relocated(recorded.job, model, data, joins, threads)
-    if job.setup.data is None and not recorded.simulated:
+    if not job.setup.data and not recorded.simulated:
         raise InputError(f"{folder} was run on a frame in memory: save that frame and pass it as --data")
     if not recorded.complete:
         if not steps:
             raise InputError(f"{folder} ended before its first step, so there is nothing to replay")
         job = job.model_copy(update={"max_steps": len(steps)})
+    if job.search and recorded.search and getattr(job.search, "minutes", None):  # The clock ended it, at this trial.
+        search = job.search.model_copy(update={"trials": recorded.search.trials, "minutes": None})
+        job = job.model_copy(update={"search": search})
     market = Market(job.setup)
+    use_model = use_model and recorded.model_sha256 is not None
     author = load_author(job.model, progress) if use_model else Author(ScriptedModel(steps))
     with tempfile.TemporaryDirectory() as scratch:
         rerun = Path(scratch, "run")
-        Run(job, market, author, rerun, search_rules=recorded.search_rules).execute()
+        Run(job, market, author, rerun).execute()
         replayed, new_steps = load_run(rerun)
     comparisons = [*_steps(steps, new_steps), *(_endings(recorded, replayed) if recorded.complete else ())]
     first = next((each for each in comparisons if each.recorded != each.replayed), None)
     return Replay(first, tuple(_changes(recorded, replayed)), len(steps))
 
 
-def _relocated(job: Job, model: Path | None, data: Path | None, joins: Sequence[str], threads: int | None) -> Job:
+def _relocated(job: Job, model: Path | None, data: Sequence[Path], joins: Sequence[str], threads: int | None) -> Job:
     reading = job.setup.reading.model_copy(update={"joins": tuple(joins) or job.setup.reading.joins})
-    setup = job.setup.model_copy(update={"data": data or job.setup.data, "reading": reading})
+    setup = job.setup.model_copy(update={"data": tuple(data) or job.setup.data, "reading": reading})
     options = job.model.model_copy(update={"path": model or job.model.path, "threads": threads})
     return job.model_copy(update={"setup": setup, "model": options})
 

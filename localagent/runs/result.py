@@ -8,6 +8,7 @@ import polars as pl
 
 from localagent.agent.turn import Step
 from localagent.errors import InputError
+from localagent.report.provenance import Provenance
 from localagent.scoring.analysis import Analysis
 from localagent.scoring.scorer import Metrics
 from localagent.search.outcome import SearchOutcome
@@ -15,7 +16,7 @@ from localagent.search.outcome import SearchOutcome
 if TYPE_CHECKING:
     import pandas as pd
 
-Status = Literal["finished", "declined", "step_limit", "interrupted", "failed"]
+Status = Literal["finished", "unsure", "declined", "step_limit", "interrupted", "failed"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class Result:
     analysis: Analysis | None = field(default=None, repr=False)
     warnings: tuple[str, ...] = ()
     simulated: bool = False
+    provenance: Provenance | None = None
     output: Path | None = None
     report: Path | None = None
 
@@ -51,6 +53,7 @@ class Result:
             "output": self.output and str(self.output),
             "report": self.report and str(self.report),
             "simulated": self.simulated,
+            "provenance": self.provenance and self.provenance.model_dump(),
             "metrics": self.metrics.model_dump(mode="json") if self.metrics else dict.fromkeys(Metrics.model_fields),
             "analysis": self.analysis and self.analysis.summary(),
             "warnings": list(self.warnings),
@@ -62,6 +65,12 @@ class MineResult(Result):
     status: Status
     reason: str | None = None
     """Why there is no factor."""
+    alternatives: tuple[str, ...] = ()
+    """Other expressions that the request might mean."""
+    unplaced: tuple[str, ...] = ()
+    """Words of the request that the factor does not use."""
+    assumptions: tuple[str, ...] = ()
+    """Defaults that were taken where the request is silent."""
     steps: tuple[Step, ...] = ()
     run: Path
     search: SearchOutcome | None = None
@@ -70,6 +79,9 @@ class MineResult(Result):
         payload = super().to_dict() | {
             "status": self.status,
             "reason": self.reason,
+            "alternatives": list(self.alternatives),
+            "unplaced": list(self.unplaced),
+            "assumptions": list(self.assumptions),
             "run": str(self.run),
             "steps": [step.model_dump() for step in self.steps],
         }

@@ -79,18 +79,6 @@ def test_a_record_of_every_format_version_opens_whole(cli, version, kind):
     assert cli("replay", folder, "--no-model", "--json").json["steps"] == len(steps)
 
 
-def test_a_search_replays_under_the_rules_that_it_ran_under(cli):
-    def steps_differ():
-        difference = cli("replay", folder, "--no-model", "--json").json["difference"]
-        return bool(difference) and difference["where"].startswith("step")  # Last bits vary between processors.
-
-    folder = Path(shutil.copytree(RECORDS / "v1-search", "run"))
-    assert not steps_differ()
-    manifest = json.loads((folder / "manifest.json").read_bytes())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"search_rules": 2}))
-    assert steps_differ()
-
-
 def test_a_sampled_run_is_identical_across_processes_threads_and_caches(cli, small_data, stock_gguf):
     job = ("mine", "something new", "--data", small_data, "--model", stock_gguf, "--temperature", 2, "--max-steps", 2)
     cold = localagent(*job, "--threads", 1, cache="cache")

@@ -28,10 +28,14 @@ def read_requests(path: Path) -> list[Request]:
     if text is None:
         raise InputError(f"{path} is not text: save it as UTF-8")
     lines = enumerate(str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
-    requests = [_request(line.strip(), f"{path}, line {number}") for number, line in lines if line.strip()]
+    requests = [_request(line.strip(), f"{path}, line {number}") for number, line in lines if not _is_comment(line)]
     if not requests:
         raise InputError(f"{path} holds no requests")
     return requests
+
+
+def _is_comment(line: str) -> bool:
+    return not line.strip() or line.lstrip().startswith(("#", "//"))
 
 
 def _request(line: str, place: str) -> Request:

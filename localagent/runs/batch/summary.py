@@ -26,9 +26,13 @@ def _agreement(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _accuracy(table: pl.DataFrame) -> pl.DataFrame:
-    """Per model, overall and by each label. A wrong answer is flagged if it was doubted or gave no factor."""
+    """Per model, overall and by each label. An unsure run's best guess counts, but is not saved.
+
+    A wrong answer is flagged if it was doubted or gave no factor.
+    """
     marked = table.filter(pl.col("correct").is_not_null())
     flagged = pl.col("doubted").fill_null(True) | pl.col("expression").is_null()
+    right, saved = pl.col("correct"), pl.col("status") == "finished"
     parts = [marked.with_columns(group=pl.lit("all"))]
     parts += [
         marked.with_columns(group=label).drop_nulls("group").sort("group") for label in ("language", "difficulty")
@@ -36,6 +40,12 @@ def _accuracy(table: pl.DataFrame) -> pl.DataFrame:
     return (
         pl.concat(parts)
         .group_by("model", "group", maintain_order=True)
-        .agg(jobs=pl.len(), correct=pl.col("correct").mean(), wrong_flagged=flagged.filter(~pl.col("correct")).mean())
+        .agg(
+            jobs=pl.len(),
+            correct=right.mean(),
+            right_and_saved=(right & saved).mean(),
+            wrong_and_saved=(~right & saved).mean(),
+            wrong_flagged=flagged.filter(~right).mean(),
+        )
         .sort("model", maintain_order=True)
     )

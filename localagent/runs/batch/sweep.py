@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.files import sha256_of
+from localagent.files import model_sha256
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.llm.download import default_model
@@ -26,7 +26,8 @@ SCHEMA = pl.Schema(
     {"request": pl.String, "model": pl.String, "seed": pl.Int64, "expression": pl.String, "status": pl.String}
     | dict.fromkeys((*SCORES, "holdout_score"), pl.Float64)
     | {"verdict": pl.String, "correct": pl.Boolean, "doubted": pl.Boolean, "seconds": pl.Float64}
-    | dict.fromkeys(("run", "reason", "language", "difficulty"), pl.String)
+    | dict.fromkeys(("run", "reason", "language", "difficulty", "data", "universe", "price_basis"), pl.String)
+    | {"survivors_only": pl.Boolean}
 )
 
 
@@ -60,7 +61,7 @@ class Sweep:
         self._failures: dict[Path, str] = {}
         self._entries: list[Entry] = []
         for path in models:  # Outermost, so that a worker loads each model once.
-            name, sha256 = str(path or "default"), _digest(path or default_model(progress))
+            name, sha256 = str(path or "default"), model_sha256(path or default_model(progress))
             for request, seed in product(requests, seeds):
                 try:
                     job = template.asking(request.request, seed, path and path.absolute())
@@ -88,6 +89,7 @@ class Sweep:
     def _row(self, entry: Entry) -> dict[str, Any]:
         row = entry.request.model_dump(exclude={"formulas"}) | {"model": entry.model, "seed": entry.seed}
         row |= {"status": "failed", "reason": entry.refusal, "correct": False if entry.request.formulas else None}
+        row |= self.market.provenance.model_dump()
         if entry.task is None:
             return row
         row["reason"] = self._failures.get(entry.task.folder)
@@ -97,7 +99,7 @@ class Sweep:
         if not manifest.complete:
             return row
         row |= manifest.model_dump(include={"status", "reason", "expression", "seconds"})
-        row["doubted"] = bool(manifest.doubts)
+        row["doubted"] = bool(manifest.doubts) or manifest.status == "unsure"
         if manifest.metrics:
             row |= manifest.metrics.model_dump(include=set(SCORES))
         if manifest.search:
@@ -110,13 +112,6 @@ class Sweep:
 
     def _answer(self, formula: str) -> Node:
         try:
-            return parse(formula, self.market.scope)
+            return self.market.parse(formula)
         except InputError as error:
             raise InputError(f"the accepted formula {formula[:80]!r} cannot be used on this data: {error}") from error
-
-
-def _digest(model: Path) -> str:
-    try:
-        return sha256_of(model)
-    except OSError as error:
-        raise InputError(f"cannot read the model {model}: {error.strerror}") from error

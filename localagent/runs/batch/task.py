@@ -7,18 +7,18 @@ records are the batch's only state, and a batch that is killed resumes from them
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 
 from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
+from localagent.panel.panel import Panel
 from localagent.runs.author import Author, load_author
 from localagent.runs.job import Job, Setup
-from localagent.runs.market import Market
+from localagent.runs.market import Market, read_panel
 from localagent.runs.mine import Run
-from localagent.runs.record import Manifest, load_run
+from localagent.runs.record import Manifest, current_versions, load_run
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class Task:
 
     @property
     def folder(self) -> Path:
-        job = self.job.model_dump_json(exclude={"model": {"threads"}})
-        key = hashlib.sha256(f"{job} {self.data_sha256} {self.model_sha256} {version('localagent')}".encode())
+        job = self.job.model_dump_json(exclude={"model": {"threads"}, "setup": {"library"}})
+        versions = current_versions()
+        key = hashlib.sha256(f"{job} {self.data_sha256} {self.model_sha256} {versions}".encode())
         return self.runs / f"batch-{key.hexdigest()[:16]}"
 
     def manifest(self) -> Manifest | None:
@@ -65,10 +66,17 @@ def perform(task: Task) -> str | None:
 # A worker keeps its panel and its current model. The hashes are in the keys because Ray's workers outlive a batch.
 @lru_cache(maxsize=1)
 def _market_for(setup: str, sha256: str) -> Market:
-    market = Market(Setup.model_validate_json(setup))
-    if market.panel.fingerprint != sha256:
+    settings = Setup.model_validate_json(setup)
+    return Market(settings, _panel_for(settings.model_dump_json(include={"data", "reading"}), sha256))
+
+
+@lru_cache(maxsize=1)
+def _panel_for(setup: str, sha256: str) -> Panel:
+    settings = Setup.model_validate_json(setup)
+    panel = read_panel(settings.data, settings.reading)
+    if panel.fingerprint != sha256:
         raise InputError("the data is not as it was when the batch started")
-    return market
+    return panel
 
 
 @lru_cache(maxsize=1)

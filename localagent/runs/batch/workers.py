@@ -76,6 +76,9 @@ def on_ray(tasks: Sequence[Task], address: str, threads: int) -> Endings:
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach Ray at {address}: {str(error).splitlines()[0]}") from error
     try:
+        most = max((node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]), default=0)
+        if threads > most:  # Ray would wait for ever for such a node to join.
+            raise InputError(f"--threads is {threads}, but the cluster's largest node has {most:g} CPUs")
         remote = ray.remote(num_cpus=threads, max_retries=RETRIES)(perform)
         running = {remote.remote(task): task for task in tasks}
         while running:

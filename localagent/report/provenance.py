@@ -1,0 +1,16 @@
+"""What a result rests on."""
+
+from pydantic import BaseModel
+
+
+class Provenance(BaseModel, frozen=True):
+    data: str
+    """The files, with those joined to them; or words that say there were none."""
+    universe: str | None
+    """None is every stock."""
+    price_basis: str
+    survivors_only: bool
+
+    def __str__(self) -> str:
+        survivors = "survivors only" if self.survivors_only else "not only survivors"
+        return f"{self.data}; universe: {self.universe or 'all stocks'}; prices: {self.price_basis}; {survivors}"
