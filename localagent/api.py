@@ -12,11 +12,11 @@ from localagent.llm.options import ModelOptions
 from localagent.panel.load import load_panel
 from localagent.panel.options import ReadOptions
 from localagent.panel.panel import Panel
-from localagent.runs.author import load_author
 from localagent.runs.evaluate import evaluate_formula
 from localagent.runs.job import Job, Setup, checked, data_or_default
 from localagent.runs.market import Market, read_panel
 from localagent.runs.mine import Run
+from localagent.runs.models import load_model
 from localagent.runs.output import check_destination
 from localagent.runs.record import new_folder
 from localagent.runs.result import MineResult, Result
@@ -90,7 +90,7 @@ def mine(
     )
     if destination:
         check_destination(destination, job.setup)
-    return Run(job, market, load_author(options), new_folder(Path(runs)), destination, report).execute()
+    return Run(job, market, load_model(options), new_folder(Path(runs)), destination, report).execute()
 
 
 def rank_ic(

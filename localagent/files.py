@@ -11,8 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from localagent.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # The first columns of each table that a command saves.
 OWN_TABLES = (
@@ -20,7 +24,11 @@ OWN_TABLES = (
     ("request", "model", "seed", "expression", "status"),
     ("name", "expression", "rank_ic"),
     ("date", "rank", "symbol", "value"),
+    ("date", "gross", "net"),
+    ("date", "symbol", "weight"),
+    ("date", "symbol", "side"),
 )
+_RUNS_AS_FORMULA = r"^([=+\-@\t\r])"
 PAGE_MARKS = (b'<meta name="generator" content="localagent', b'<footer class="note">Made by localagent.')
 
 
@@ -132,6 +140,20 @@ def _copy_access(source: Path, target: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_table(path: Path, table: "pl.DataFrame", untrusted: Sequence[str] = ()) -> None:
+    """What a spreadsheet would run is defused: expressions by parentheses, `untrusted` CSV cells by an apostrophe."""
+    import polars as pl
+
+    if "expression" in table.columns:
+        table = table.with_columns(pl.col("expression").str.replace(r"^(-.*)$", "($1)"))
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".parquet":
+            table.write_parquet(scratch)
+        else:
+            risky = [name for name in untrusted if table[name].unique().str.contains(_RUNS_AS_FORMULA).any()]
+            table.with_columns(pl.col(risky).str.replace(_RUNS_AS_FORMULA, "'$1")).write_csv(scratch)
 
 
 def sha256_of(path: Path) -> str:

@@ -94,10 +94,10 @@ def stock_gguf():
 @pytest.fixture
 def script(monkeypatch):
     """Have the next runs' model say these turns, each an (action, action_input) pair."""
-    from localagent.runs import author
+    from localagent.runs import models
     from tests.scripted import scripted
 
     def say(*turns):
-        monkeypatch.setattr(author, "load_author", lambda *_: scripted(*turns))
+        monkeypatch.setattr(models, "load_model", lambda *_: scripted(*turns))
 
     return say

@@ -49,12 +49,13 @@ def command(
     FILE has one request a line, or JSON Lines such as {"request": "...", "formulas": ["an accepted answer"]}.
     Run the same command again to resume.
     """
+    from localagent.files import write_table
     from localagent.llm.options import default_threads
     from localagent.runs.batch import workers as places
     from localagent.runs.batch.requests import read_requests
     from localagent.runs.batch.summary import summarise
     from localagent.runs.batch.sweep import Sweep
-    from localagent.runs.output import check_destination, write_table
+    from localagent.runs.output import check_destination
 
     requests = read_requests(file)
     check_destination(output, template.setup, also_read=file)

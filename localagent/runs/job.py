@@ -63,9 +63,10 @@ class Setup(BaseModel):
         def absolute(source: object) -> object:
             return str(Path(source).expanduser().absolute()) if isinstance(source, str) else source
 
-        files = {"joins": tuple(map(absolute, self.reading.joins))}
-        if benchmark := getattr(self.reading, "benchmark", None):
-            files["benchmark"] = absolute(benchmark)
+        files = {
+            "joins": tuple(map(absolute, self.reading.joins)),
+            "benchmark": absolute(getattr(self.reading, "benchmark", None)),
+        }
         data, library = tuple(path.absolute() for path in self.data), self.library and self.library.absolute()
         return self.model_copy(
             update={"data": data, "library": library, "reading": self.reading.model_copy(update=files)}

@@ -64,8 +64,8 @@ class Market:
         return Provenance(
             data=f"{data} joined with {joins}" if joins else data,
             universe=setup.universe,
-            price_basis=getattr(panel, "price_basis", "as given"),
-            survivors_only=getattr(panel, "survivors_only", False),
+            price_basis=panel.price_basis,
+            survivors_only=panel.survivors_only,
         )
 
     def _library_factors(self) -> Iterator[tuple[str, Node]]:

@@ -7,11 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.files import DefaultPath, check_target, replacing
+from localagent.files import DefaultPath, check_target, write_table
 from localagent.runs.job import Setup
-
-# A spreadsheet runs a cell that starts with one of these.
-_RUNS_AS_FORMULA = r"^([=+\-@\t\r])"
 
 
 def check_destination(
@@ -36,18 +33,6 @@ def _holds_real_results(path: Path) -> bool:
 def write_output(path: Path, table: pl.DataFrame, expression: str) -> None:
     column = pl.Series("expression", [expression]).extend_constant(None, table.height - 1)
     write_table(path, table.with_columns(column), untrusted=("symbol",))
-
-
-def write_table(path: Path, table: pl.DataFrame, untrusted: tuple[str, ...]) -> None:
-    """What a spreadsheet would run is defused: expressions by parentheses, `untrusted` CSV cells by an apostrophe."""
-    if "expression" in table.columns:
-        table = table.with_columns(pl.col("expression").str.replace(r"^(-.*)$", "($1)"))
-    with replacing(path) as scratch:
-        if path.suffix.lower() == ".parquet":
-            table.write_parquet(scratch)
-        else:
-            risky = [name for name in untrusted if table[name].unique().str.contains(_RUNS_AS_FORMULA).any()]
-            table.with_columns(pl.col(risky).str.replace(_RUNS_AS_FORMULA, "'$1")).write_csv(scratch)
 
 
 def values_digest(table: pl.DataFrame) -> str:

@@ -10,11 +10,12 @@ from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Step
 from localagent.errors import InputError
 from localagent.llm.progress import Progress
-from localagent.runs.author import Author, load_author
 from localagent.runs.job import Job
 from localagent.runs.market import Market
 from localagent.runs.mine import Run
+from localagent.runs.models import load_model
 from localagent.runs.record import Manifest, load_run
+from localagent.runs.result import STEP_PARTS
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,10 @@ def replay(
         job = job.model_copy(update={"search": search})
     market = Market(job.setup)
     use_model = use_model and recorded.model_sha256 is not None
-    author = load_author(job.model, progress) if use_model else Author(ScriptedModel(steps))
+    writer = load_model(job.model, progress) if use_model else ScriptedModel(steps)
     with tempfile.TemporaryDirectory() as scratch:
         rerun = Path(scratch, "run")
-        Run(job, market, author, rerun).execute()
+        Run(job, market, writer, rerun).execute()
         replayed, new_steps = load_run(rerun)
     comparisons = [*_steps(steps, new_steps), *(_endings(recorded, replayed) if recorded.complete else ())]
     first = next((each for each in comparisons if each.recorded != each.replayed), None)
@@ -80,7 +81,7 @@ def _relocated(job: Job, model: Path | None, data: Sequence[Path], joins: Sequen
 
 def _steps(recorded: Sequence[Step], replayed: Sequence[Step]) -> Iterator[Difference]:
     for number, (old, new) in enumerate(zip_longest(recorded, replayed), 1):
-        for part in Step.model_fields:
+        for part in STEP_PARTS:
             yield Difference(f"step {number}, {part}", getattr(old, part, None), getattr(new, part, None))
 
 

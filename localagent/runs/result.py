@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Status = Literal["finished", "unsure", "declined", "step_limit", "interrupted", "failed"]
+STEP_PARTS = ("thought", "action", "action_input", "observation")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +84,7 @@ class MineResult(Result):
             "unplaced": list(self.unplaced),
             "assumptions": list(self.assumptions),
             "run": str(self.run),
-            "steps": [step.model_dump() for step in self.steps],
+            "steps": [step.model_dump(include=set(STEP_PARTS)) for step in self.steps],
         }
         if self.search:
             search = self.search.model_dump(mode="json")

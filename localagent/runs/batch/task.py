@@ -11,13 +11,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from localagent.agent.loop import Model
 from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
 from localagent.panel.panel import Panel
-from localagent.runs.author import Author, load_author
 from localagent.runs.job import Job, Setup
 from localagent.runs.market import Market, read_panel
 from localagent.runs.mine import Run
+from localagent.runs.models import load_model
 from localagent.runs.record import Manifest, current_versions, load_run
 
 
@@ -52,11 +53,11 @@ def perform(task: Task) -> str | None:
     """Run the job unless it is done. Returns why it failed, if it did."""
     try:
         market = _market_for(task.job.setup.model_dump_json(), task.data_sha256)
-        author = _author_for(task.job.model, task.model_sha256)
+        model = _model_for(task.job.model, task.model_sha256)
         task.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(task.folder / ".lock"):  # Another batch may have the same job.
             if not task.done:
-                result = Run(task.job, market, author, task.folder, report=task.report).execute()
+                result = Run(task.job, market, model, task.folder, report=task.report).execute()
                 return result.reason if result.status == "failed" else None
     except Exception as error:  # One job must not end the batch; its row gives the cause.
         return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -80,8 +81,8 @@ def _panel_for(setup: str, sha256: str) -> Panel:
 
 
 @lru_cache(maxsize=1)
-def _author_for(options: ModelOptions, sha256: str) -> Author:
-    author = load_author(options)
-    if author.sha256 != sha256:
+def _model_for(options: ModelOptions, sha256: str) -> Model:
+    model = load_model(options)
+    if model.sha256 != sha256:
         raise InputError(f"the model {options.path} is not as it was when the batch started")
-    return author
+    return model
