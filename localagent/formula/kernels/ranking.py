@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import MISSING_KEY, SPARE, SPARE_BITS, Floats, Mask, ordered_keys
-from localagent.formula.kernels.sorting import fastest_sort
 
 Ranks = NDArray[np.int32]
 
@@ -30,7 +29,8 @@ def centred_ranks(values: Floats, valid: Mask) -> Ranks:
     np.copyto(keys, MISSING_KEY, where=~valid)
     # Each cell's address rides in the bits that rounding freed, since a sort is several times faster than an argsort.
     keys |= np.arange(keys.size).reshape(keys.shape)
-    bits = fastest_sort(keys.shape[1])(keys, values, valid).reshape(-1)
+    keys.sort(axis=1)
+    bits = keys.reshape(-1)
     cells = bits & SPARE
     bits >>= SPARE_BITS
 
