@@ -10,10 +10,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from localagent.formula.engine import RETURNS, Engine
+from localagent.formula.engine import Engine
 from localagent.formula.engine.cache import Cache
 from localagent.formula.kernels.floats import Floats
-from localagent.formula.tree import Call, Name, Node, Number
+from localagent.formula.tree import RETURNS, Call, Name, Node, Number
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Scorer
 

@@ -8,11 +8,12 @@ from difflib import get_close_matches
 from textwrap import shorten
 
 from localagent.errors import InputError
-from localagent.formula.limits import MAX_DEPTH, MAX_LENGTH, MAX_WINDOW
+from localagent.formula.limits import MAX_COUNT, MAX_DEPTH, MAX_LENGTH, MAX_REGRESSORS, MAX_WINDOW
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import to_text
-from localagent.formula.registry import Kind, Operator, Parameter
+from localagent.formula.registry import Axis, Kind, Operator, Parameter
 from localagent.formula.tree import Call, Name, Node, Number, Text, parts
+from localagent.formula.units import PURE, unit_of
 from localagent.panel.panel import Panel
 
 TEXT_RULE = "text can only group stocks, or be compared as in sector == 'Energy'"
@@ -66,6 +67,8 @@ class Scope:
             raise FormulaError(f"{name} is an operator: write {OPERATORS[name].signature}")
         if name in ("date", "symbol"):
             raise FormulaError(f"{name} only labels the bars, and cannot be used in a formula")
+        if name.startswith("benchmark_"):
+            raise FormulaError(f"the data has no column {name[:60]!r}; give the index's bars with --benchmark FILE")
         known = (*self.numeric, "returns", *self.text, *self.defined)
         close = nearest(name, known)
         advice = f"did you mean {close}?" if close else f"it has {shorten(', '.join(known), 160, placeholder=' ...')}"
@@ -122,12 +125,28 @@ def check_call(call: Call, scope: Scope) -> None:
         case Call("==" | "!=", (Name(name), Text()) | (Text(), Name(name))) if name in scope.text:
             return
     for parameter, argument in zip(parameters_of(operator, len(call.arguments)), call.arguments, strict=True):
-        if wanted := _unmet(operator, parameter.kind, argument, scope):
+        if wanted := _unmet(operator, parameter, argument, scope):
             subject = f"{parameter.name} in {operator.signature}"
             if operator.infix:
                 subject = f"an operand of {operator.name.replace('neg', '-')}"
             advice = f"; {TEXT_RULE}" if parameter.kind is Kind.SERIES else ""
             raise FormulaError(f"{subject} must be {wanted}, not {_quoted(argument)}{advice}")
+    _check_window(operator, call)
+    for column in operator.columns:
+        Scope(scope.numeric, scope.text).resolve(column)
+
+
+def _check_window(operator: Operator, call: Call) -> None:
+    """A window must hold as many bars as are picked from it, or as its regression has coefficients."""
+    given = list(zip(operator.parameters_for(len(call.arguments)), call.arguments, strict=True))
+    numbers = {parameter.kind: argument.value for parameter, argument in given if isinstance(argument, Number)}
+    window, regressors = numbers.get(Kind.WINDOW, math.inf), sum(p.kind is Kind.SEVERAL for p, _ in given)
+    if numbers.get(Kind.COUNT, 0) > window:
+        raise FormulaError(f"k in {operator.signature} must be at most d, which is {window:g}")
+    if regressors > MAX_REGRESSORS:
+        raise FormulaError(f"{operator.signature} takes at most {MAX_REGRESSORS} regressors")
+    if regressors >= window:
+        raise FormulaError(f"d in {operator.signature} must be more than the number of regressors, {regressors}")
 
 
 def parameters_of(operator: Operator, count: int) -> tuple[Parameter, ...]:
@@ -142,11 +161,16 @@ def parameters_of(operator: Operator, count: int) -> tuple[Parameter, ...]:
     raise FormulaError(f"{operator.signature} takes {wanted}, not {count}{advice}")
 
 
-def _unmet(operator: Operator, kind: Kind, argument: Node, scope: Scope) -> str | None:
+def _unmet(operator: Operator, parameter: Parameter, argument: Node, scope: Scope) -> str | None:
     """What the argument should have been, or None if it fits."""
     value = argument.value if isinstance(argument, Number) else math.nan
-    match kind:
-        case Kind.SERIES if _is_text(argument, scope):
+    if parameter.may_vary and _varies(argument) and not _is_text(argument, scope):
+        return None if unit_of(argument) in (PURE, None) else "a plain number, with no price or volume in its unit"
+    least_count = 1 if any(each.kind is Kind.WINDOW for each in operator.parameters) else operator.min_window
+    match kind := parameter.kind:
+        case Kind.COUNT if not (least_count <= value <= MAX_COUNT and value % 1 == 0):
+            return f"a whole number from {least_count} to {MAX_COUNT}"
+        case Kind.SERIES | Kind.SEVERAL if _is_text(argument, scope):
             return "a number"
         case Kind.WINDOW if not (operator.min_window <= value <= MAX_WINDOW and value % 1 == 0):
             future = " (no formula can read the future)" if value < 0 else ""
@@ -160,6 +184,17 @@ def _unmet(operator: Operator, kind: Kind, argument: Node, scope: Scope) -> str 
         case Kind.REGRESSORS if isinstance(argument, Text):
             return "a formula or a text column"
     return None
+
+
+def _varies(node: Node) -> bool:
+    return any(
+        isinstance(part, Name) or (isinstance(part, Call) and (not part.arguments or _looks_back(part)))
+        for part in parts(node)
+    )
+
+
+def _looks_back(call: Call) -> bool:
+    return operator_named(call.operator).axis is not Axis.ELEMENT
 
 
 def _is_text(node: Node, scope: Scope) -> bool:

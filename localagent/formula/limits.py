@@ -8,3 +8,9 @@ MAX_DEPTH = 100
 
 MAX_WINDOW = 5_000
 """Bars: about twenty years."""
+
+MAX_REGRESSORS = 12
+"""In a regression over time, whose cost grows with the square of their number."""
+
+MAX_COUNT = 100_000
+"""Stocks, weeks, months or years."""

@@ -1,7 +1,9 @@
 """Our own notation. The other dialects change its symbols, names and functions."""
 
+import math
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import ClassVar
 
 from localagent.formula.checker import FormulaError, Invocation, Scope, check_call, operator_named, parameters_of
@@ -9,11 +11,20 @@ from localagent.formula.printer import BINDINGS, Binding
 from localagent.formula.tree import Call, Node, Number, fold
 from localagent.panel.aliases import STANDARD, roles_of
 
-ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+ARITHMETIC: dict[str, Callable[..., float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
+    "**": math.pow,
+    "neg": lambda x: 0.0 - x,
+    "abs": abs,
+    "sqrt": math.sqrt,
+    "max": max,
+    "min": min,
+    "floor": lambda x: math.floor(round(x, 9)),
+    "ceil": lambda x: math.ceil(round(x, 9)),
+    "round": lambda x: math.copysign(math.floor(round(abs(x), 9) + 0.5), x),
 }
 
 
@@ -76,9 +87,8 @@ def worked_out(node: Node) -> Node:
 
 
 def _worked_out(node: Node, arguments: list[Node]) -> Node:
-    match node, arguments:
-        case Call(symbol), [Number(left), Number(right)] if symbol in ARITHMETIC and (right or symbol != "/"):
-            return Number(ARITHMETIC[symbol](left, right))
-        case Call("neg"), [Number(value)]:
-            return Number(0.0 - value)
+    numbers = [argument.value for argument in arguments if isinstance(argument, Number)]
+    if isinstance(node, Call) and node.operator in ARITHMETIC and len(numbers) == len(arguments):
+        with suppress(ArithmeticError, ValueError):
+            return Number(float(ARITHMETIC[node.operator](*numbers)))
     return node

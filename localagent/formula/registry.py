@@ -1,6 +1,6 @@
 """What an operator is. One definition drives the parser, checker, grammar, read-back, search, docs and execution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -90,6 +90,8 @@ class Trait(Enum):
     NEVER_NEGATIVE = auto()
     KEEPS_SIGN = auto()
     """It is never negative unless an argument is."""
+    FILLS_MISSING = auto()
+    """On one bar, it may have a value although an argument other than a condition has none."""
     CONSTANT_ON_EQUALS = auto()
     """It is constant if its first two arguments are the same."""
 
@@ -101,7 +103,7 @@ class Reach(Enum):
     WINDOW = auto()
     """The d - 1 before today."""
     LAG = auto()
-    """The d before today."""
+    """The d before today, or one if it has no window."""
     HISTORY = auto()
 
 
@@ -112,7 +114,7 @@ class Parameter:
     condition: bool = False
     """Only whether it is zero matters."""
     may_vary: bool = False
-    """A window that may also be a formula, read on each bar."""
+    """A number that may also be a formula, read on each bar."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +140,12 @@ class Operator:
     """Written with a symbol or keyword (`+`, `<`, `and`, `not`, unary minus) and not as a call."""
     kernel: bool = False
     """`compute` works on numpy arrays and not on polars expressions."""
+    context: tuple[str, ...] = ()
+    """What `compute` takes by name: `bars`, or the `panel`."""
+    formula: str = ""
+    """For a shorthand, its definition in the other operators."""
+    columns: tuple[str, ...] = ()
+    """Those that this definition names."""
 
     @property
     def signature(self) -> str:
@@ -146,5 +154,17 @@ class Operator:
 
     def parameters_for(self, count: int) -> tuple[Parameter, ...]:
         """The parameter that each of `count` arguments fills. The length differs if that many cannot fit."""
-        extra = max(count - len(self.parameters), 0)
+        if count <= len(self.parameters):
+            return self.parameters
+        extra = count - len(self.parameters)
         return tuple(each for p in self.parameters for each in [p] * (1 + extra * p.kind.repeats))
+
+    def apply(self, arguments: Sequence[Any], **context: Any) -> Any:
+        """`compute` on one value for each argument."""
+        given, extra = list(arguments), len(arguments) - len(self.parameters)
+        for place, parameter in enumerate(self.parameters):
+            if parameter.kind.repeats:
+                given[place : place + extra + 1] = [given[place : place + extra + 1]]
+            elif parameter.kind in (Kind.WINDOW, Kind.COUNT) and isinstance(given[place], float):
+                given[place] = int(given[place])
+        return self.compute(*given, **context)

@@ -84,7 +84,7 @@ def operands_of(node: Call, units: Sequence[Unit | None]) -> list[Operand]:
 def result_unit(node: Call, units: Sequence[Unit | None]) -> Unit | None:
     """The unit of one call, given a unit for each of its arguments."""
     rule, operands = OPERATORS[node.operator].units, operands_of(node, units)
-    if rule in (Rule.SHAPE, Rule.RATIO, Rule.COMPARISON):
+    if not operands or rule in (Rule.SHAPE, Rule.RATIO, Rule.COMPARISON):
         return PURE
     if rule in (Rule.SUM, Rule.DIFFERENCE) and all(unit and unit.linear == PURE for _, unit in operands):
         (_, left), (_, right) = operands
@@ -96,7 +96,7 @@ def result_unit(node: Call, units: Sequence[Unit | None]) -> Unit | None:
         return known.pop() if len(known) == 1 else None
     if rule is Rule.NUMBER:
         return PURE if all(unit == PURE for _, unit in operands) else None
-    return _derived(rule, operands) if operands else None
+    return _derived(rule, operands)
 
 
 def _derived(rule: Rule, operands: list[Operand]) -> Unit | None:

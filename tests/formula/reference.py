@@ -6,6 +6,7 @@ Values are lists of floats or None. Every window and every date is computed afre
 import math
 import operator
 from collections import defaultdict
+from decimal import ROUND_HALF_UP, Decimal
 from statistics import median
 
 from localagent.formula.tree import Call, Name, Number, Text
@@ -44,7 +45,24 @@ def clip(x, low, high):
     return min(max(x, low), high)
 
 
+def floor(x):
+    return round(x) if rounded(x) == rounded(round(x)) else math.floor(x)
+
+
+def nearest_whole(x):
+    x = round(2 * x) / 2 if rounded(2 * x) == rounded(round(2 * x)) else x
+    return Decimal(x).to_integral_value(ROUND_HALF_UP)
+
+
 ELEMENT = {
+    "between": strict(lambda x, low, high: rounded(low) <= rounded(x) <= rounded(high)),
+    "floor": strict(floor),
+    "ceil": strict(lambda x: -floor(-x)),
+    "round": strict(nearest_whole),
+    "mod": strict(lambda x, y: 0 if rounded(x / y) == rounded(round(x / y)) else x % y),
+    "atan": strict(math.atan),
+    "sin": strict(math.sin),
+    "cos": strict(math.cos),
     "+": strict(operator.add),
     "-": strict(operator.sub),
     "*": strict(operator.mul),
@@ -152,8 +170,70 @@ def chosen(xs, conditions):
     return [x for x, c in zip(xs, conditions, strict=True) if c != 0]
 
 
+def weighted_mean(xs, weights):
+    return dot(xs, weights) / math.fsum(weights)
+
+
+def halving(xs, halflife):
+    return [0.5 ** (age / halflife) for age in reversed(range(len(xs)))]
+
+
+def halflife_std(xs, halflife):
+    weights, xs = halving(xs, halflife), deviations(xs)
+    centre = weighted_mean(xs, weights)
+    squares = dot(weights, [(x - centre) ** 2 for x in xs])
+    return math.sqrt(squares / (sum(weights) - dot(weights, weights) / sum(weights)))
+
+
+def mean_of_best(xs, by, k, direction):
+    best = sorted(range(len(xs)), key=lambda bar: (direction * rounded(by[bar]), bar))[-int(k) :]
+    return mean([xs[bar] for bar in best])
+
+
+def fit_residuals(ys, *regressors):
+    """All 0 if they are rounding error."""
+    left = residualize(ys, *regressors)
+    return left if dot(left, left) > 2**-36 * variance(ys) * (len(ys) - 1) else [0.0] * len(ys)
+
+
+def coefficient(ys, first, *others):
+    """By Frisch and Waugh: the slope on what the other regressors leave of the first."""
+    own = fit_residuals(first, *others)
+    return dot(deviations(ys), own) / dot(own, own)
+
+
+def intercept(ys, *regressors):
+    slopes = [coefficient(ys, xs, *regressors[:i], *regressors[i + 1 :]) for i, xs in enumerate(regressors)]
+    return mean(ys) - dot(slopes, map(mean, regressors))
+
+
+REGRESSIONS = {
+    "ts_coef": coefficient,
+    "ts_alpha": intercept,
+    "ts_r2": lambda ys, *xs: 1 - variance(fit_residuals(ys, *xs)) / variance(ys),
+    "ts_residual": lambda *series: fit_residuals(*series)[-1],
+    "ts_resid_std": lambda *series: std(fit_residuals(*series)),
+    "ts_resid_skew": lambda *series: skew(fit_residuals(*series)),
+    "ts_resid_sum": lambda *given: math.fsum(fit_residuals(*given[:-1])[-int(given[-1]) :]),
+}
+
 # Each takes one full window of each series, oldest bar first.
 WINDOW = {
+    **REGRESSIONS,
+    "count": lambda conditions: sum(map(bool, conditions)),
+    "every": all,
+    "any": any,
+    "new_high": lambda xs: rounded(xs[-1]) == rounded(max(xs)),
+    "new_low": lambda xs: rounded(xs[-1]) == rounded(min(xs)),
+    "ts_sum_if": lambda xs, conditions: math.fsum(chosen(xs, conditions)),
+    "ts_beta_if": lambda ys, xs, conditions: beta(chosen(ys, conditions), chosen(xs, conditions)),
+    "ts_top_mean": lambda xs, k: mean(sorted(xs)[-int(k) :]),
+    "ts_bottom_mean": lambda xs, k: mean(sorted(xs)[: int(k)]),
+    "ts_top_mean_by": lambda xs, by, k: mean_of_best(xs, by, k, 1),
+    "ts_bottom_mean_by": lambda xs, by, k: mean_of_best(xs, by, k, -1),
+    "halflife_mean": lambda xs, halflife: weighted_mean(xs, halving(xs, halflife)),
+    "halflife_std": halflife_std,
+    "ts_weighted_mean": weighted_mean,
     "ts_sum": math.fsum,
     "ts_mean": mean,
     "ts_median": median,
@@ -204,8 +284,63 @@ def bars_back(conditions, truth):
     return next((back for back, c in enumerate(reversed(conditions)) if bool(c) is truth), None)
 
 
+def crosses(xs, ys):
+    above = [ELEMENT[">"](delay(xs, back), delay(ys, back)) for back in (0, 1)]
+    return None if None in above else above == [True, False]
+
+
+def at_extreme(extreme, xs, by, d):
+    return None if len(by) < d or None in by[-d:] else delay(xs, bars_since_extreme(extreme, by[-d:]))
+
+
+def hold(enters, xs, exits):
+    held = None
+    for enter, x, leave in zip(enters, xs, exits, strict=True):
+        held = None if leave else x if enter else held
+    return held
+
+
+def suppress(conditions, d):
+    last = -math.inf
+    for bar, c in enumerate(conditions):
+        if c and bar > last + d:
+            last = bar
+    return None if conditions[-1] is None else last == len(conditions) - 1
+
+
+def bars_to_sum(xs, totals):
+    for n in range(1, len(xs) + 1):
+        if None in (xs[-n], totals[-1]):
+            break
+        if rounded(math.fsum(xs[-n:])) >= rounded(totals[-1]):
+            return n
+    return None
+
+
+def smooth(xs, weights):
+    level = today = None
+    for x, a in zip(xs, weights, strict=True):
+        today = None
+        if None not in (x, a) and 0 <= a <= 1:
+            level = today = x if level is None else a * x + (1 - a) * level
+    return today
+
+
 # Each takes a stock's whole history, today last.
 HISTORY = {
+    "cross_above": crosses,
+    "cross_below": lambda xs, ys: crosses(ys, xs),
+    "value_when": lambda conditions, xs: next((x for c, x in zip(conditions[::-1], xs[::-1], strict=True) if c), None),
+    "value_at_max": lambda *given: at_extreme(max, *given),
+    "value_at_min": lambda *given: at_extreme(min, *given),
+    "hold": hold,
+    "suppress": suppress,
+    "bars_since_first": lambda conditions: next((len(conditions) - 1 - n for n, c in enumerate(conditions) if c), None),
+    "bars_to_sum": bars_to_sum,
+    "smooth": smooth,
+    "cummax": lambda xs: None if xs[-1] is None else max(present(xs)),
+    "cummin": lambda xs: None if xs[-1] is None else min(present(xs)),
+    "benchmark_return": lambda levels: HISTORY["pct_change"](levels, 1),
     "delay": delay,
     "delta": lambda xs, d: ELEMENT["-"](xs[-1], delay(xs, d)),
     "pct_change": lambda xs, d: strict(lambda now, then: now / then - 1)(xs[-1], delay(xs, d)),
@@ -218,6 +353,72 @@ HISTORY = {
 }
 
 
+def week(day):
+    return day.isocalendar()[:2]
+
+
+def month(day):
+    return day.year, day.month
+
+
+def ends(period, days, xs):
+    """x on the last bar of each period, this one last."""
+    return dict(zip(map(period, days), xs, strict=True))
+
+
+def period_return(period, days, closes, back):
+    return HISTORY["pct_change"](list(ends(period, days, closes).values())[: -back or None] or [None], 1)
+
+
+def over_ends(statistic, period):
+    def compute(days, xs, n):
+        last = list(ends(period, days, xs).values())[:-1][-n:]
+        return None if len(last) < n or None in last else statistic(last)
+
+    return compute
+
+
+def same_month_mean(days, xs, n):
+    values = [ends(month, days, xs).get((days[-1].year - back, days[-1].month)) for back in range(1, n + 1)]
+    return None if None in values else mean(values)
+
+
+def same_month_return(days, closes, n):
+    so_far = [period_return(month, days[:bars], closes[:bars], 0) for bars in range(1, len(days) + 1)]
+    return same_month_mean(days, so_far, n)
+
+
+# Each takes a stock's dates so far, and then as above.
+CALENDAR = {
+    "last_week": lambda days, xs, k: delay(list(ends(week, days, xs).values()), k),
+    "last_month": lambda days, xs, k: delay(list(ends(month, days, xs).values()), k),
+    "weekly_return": lambda days, closes: period_return(week, days, closes, 0),
+    "monthly_return": lambda days, closes: period_return(month, days, closes, 0),
+    "week_return": lambda *given: period_return(week, *given),
+    "month_return": lambda *given: period_return(month, *given),
+    "same_month_mean": same_month_mean,
+    "same_month_return": same_month_return,
+    "weekly_mean": over_ends(mean, week),
+    "weekly_std": over_ends(std, week),
+    "monthly_mean": over_ends(mean, month),
+    "monthly_std": over_ends(std, month),
+    "bar_of_week": lambda days, _: list(map(week, days)).count(week(days[-1])),
+    "bar_of_month": lambda days, _: list(map(month, days)).count(month(days[-1])),
+    "weekday": lambda days, _: days[-1].isoweekday(),
+    "day": lambda days, _: days[-1].day,
+    "month": lambda days, _: days[-1].month,
+    "year": lambda days, _: days[-1].year,
+}
+
+
+def locked(direction, closes, highs, lows):
+    """The rule for any market; the A-share boards' limits are tested with the scores."""
+    return len(closes) > 1 and highs[-1] == lows[-1] and direction * (closes[-1] / closes[-2] - 1) >= 0.045
+
+
+HISTORY |= {"limit_up": lambda *bars: locked(1, *bars), "limit_down": lambda *bars: locked(-1, *bars)}
+
+
 def clipped(xs, centre, reach):
     return [clip(x, centre - reach, centre + reach) for x in xs]
 
@@ -226,6 +427,24 @@ def within_groups(function, xs, groups):
     members = {group: [x for x, g in zip(xs, groups, strict=True) if g == group] for group in groups}
     results = {group: iter(function(values)) for group, values in members.items()}
     return [next(results[group]) for group in groups]
+
+
+def for_all(statistic):
+    return lambda xs, *rest: [finite(statistic, xs, *rest)] * len(xs)
+
+
+def group_weighted_mean(xs, weights, groups):
+    pairs = list(zip(xs, weights, strict=True))
+    return within_groups(for_all(lambda members: weighted_mean(*zip(*members, strict=True))), pairs, groups)
+
+
+def zscores_or_missing(xs):
+    return zscores(xs) if finite(std, xs) else [None] * len(xs)
+
+
+def lowest(xs, n):
+    best = sorted(range(len(xs)), key=lambda stock: rounded(xs[stock]))[: int(n)]
+    return [stock in best for stock in range(len(xs))]
 
 
 def without(xs, directions):
@@ -251,6 +470,18 @@ def residualize(ys, *regressors):
 
 # Each takes one date's stocks that are in the universe and have every input, and gives a value for each.
 CROSS = {
+    "top": lambda xs, n: lowest([-x for x in xs], n),
+    "bottom": lowest,
+    "cs_sum": for_all(math.fsum),
+    "cs_std": for_all(std),
+    "cs_max": for_all(max),
+    "cs_min": for_all(min),
+    "cs_weighted_mean": for_all(weighted_mean),
+    "market_return": for_all(mean),
+    "group_mean": lambda xs, groups: within_groups(for_all(mean), xs, groups),
+    "group_median": lambda xs, groups: within_groups(for_all(median), xs, groups),
+    "group_zscore": lambda xs, groups: within_groups(zscores_or_missing, xs, groups),
+    "group_weighted_mean": group_weighted_mean,
     "rank": ranks,
     "cs_mean": lambda xs: [mean(xs)] * len(xs),
     "cs_median": lambda xs: [median(xs)] * len(xs),
@@ -264,18 +495,29 @@ CROSS = {
     "residualize": residualize,
 }
 
-REFERENCED = {*ELEMENT, *WINDOW, *HISTORY, *CROSS}
+REFERENCED = {*ELEMENT, *WINDOW, *HISTORY, *CALENDAR, *CROSS}
+
+NUMBERS = {
+    **dict.fromkeys((*WINDOW, "delay", "delta", "pct_change", "ema", "rma", "winsorize", "winsorize_mad"), 1),
+    **dict.fromkeys((*CALENDAR, "value_at_max", "value_at_min", "suppress", "top", "bottom"), 1),
+    **dict.fromkeys(("ts_quantile", "ts_resid_sum", "halflife_mean", "halflife_std"), 2),
+    **dict.fromkeys(("ts_top_mean", "ts_bottom_mean", "ts_top_mean_by", "ts_bottom_mean_by"), 2),
+}
+"""How many plain numbers end each call."""
+IMPLIED = {
+    "market_return": ["returns"],
+    "benchmark_return": ["benchmark_close"],
+    "limit_up": ["close", "high", "low"],
+    "limit_down": ["close", "high", "low"],
+}
 
 
 def split_arguments(call):
-    """The arguments that are series, and the plain numbers that follow them."""
+    """The arguments that are series, and the plain numbers that follow them. A window that varies is a series."""
     name, arguments = call.operator, call.arguments
-    count = len(arguments)
-    if name in WINDOW:
-        count -= 2 if name == "ts_quantile" else 1
-    elif name in ("delay", "delta", "pct_change", "ema", "rma", "winsorize", "winsorize_mad"):
-        count -= 1
-    return arguments[:count], [number.value for number in arguments[count:]]
+    count = len(arguments) - (NUMBERS.get(name, 0) if arguments and isinstance(arguments[-1], Number) else 0)
+    series = arguments[:count] or [Name(column) for column in IMPLIED.get(name, ["close"])]
+    return series, [number.value for number in arguments[count:]]
 
 
 class Reference:
@@ -313,11 +555,20 @@ class Reference:
             return [finite(ELEMENT[name], *row) for row in zip(*series, strict=True)]
         if name in CROSS:
             return self._across_stocks(CROSS[name], series, numbers)
+        if name in CALENDAR:
+            series = [self.columns["date"], *series]
+        elif name in NUMBERS and not numbers:
+            *series, lengths = series
+            rows = (row for row, d in enumerate(lengths) if d is not None and floor(d) >= (name != "delay"))
+            values = {row: self._on_row(name, row, series, [floor(lengths[row])]) for row in rows}
+            return [values.get(row) for row in range(self.size)]
+        return [self._on_row(name, row, series, numbers) for row in range(self.size)]
+
+    def _on_row(self, name, row, series, numbers):
         if name in WINDOW:
-            return [self._window(WINDOW[name], row, series, *numbers) for row in range(self.size)]
-        xs = series[0] if series else self.columns["close"]
-        pasts = ([xs[bar] for bar in self.history[row]] for row in range(self.size))
-        return [finite(HISTORY[name], past, *map(int, numbers)) for past in pasts]
+            return self._window(WINDOW[name], row, series, *numbers)
+        pasts = ([xs[bar] for bar in self.history[row]] for xs in series)
+        return finite(HISTORY.get(name) or CALENDAR[name], *pasts, *map(int, numbers))
 
     def _window(self, function, row, series, d, *numbers):
         bars = self.history[row][-int(d) :]
@@ -335,5 +586,5 @@ class Reference:
             except ArithmeticError:
                 continue
             for row, result in zip(rows, results, strict=True):
-                values[row] = finite(float, result)
+                values[row] = finite(strict(float), result)
         return values

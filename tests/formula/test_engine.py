@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -46,8 +47,13 @@ def values(text, panel, universe=None, **options):
 @pytest.fixture
 def applied(monkeypatch):
     """The name of each operator that is really computed."""
-    names, apply = [], Executor.apply
-    monkeypatch.setattr(Executor, "apply", lambda self, op, *rest: names.append(op.name) or apply(self, op, *rest))
+    names, run = [], Executor.run
+
+    def recording(self, calls, columns):
+        names.extend(call.operator for call in calls)
+        return run(self, calls, columns)
+
+    monkeypatch.setattr(Executor, "run", recording)
     return names
 
 
@@ -206,11 +212,19 @@ class TestUniverse:
 class TestCache:
     panel = panel_of([range(1, 101)])
 
-    def test_subexpressions_are_shared_within_and_across_formulas(self, applied):
+    def test_a_shared_step_is_computed_once(self, applied):
+        values("a = ts_mean(returns, 5); b = a / abs(a); rank(b) * b * pct_change(close, 1)", self.panel)
+        assert applied == ["pct_change", "ts_mean", "abs", "/", "rank", "*", "*"]
+
+    def test_steps_that_keep_doubling_cost_no_more_than_their_number(self, applied):
+        assert values("a = close; " + "a = a + a; " * 60 + "a", self.panel)[0] == 2**60
+        assert len(applied) == 60
+
+    def test_a_part_that_comes_up_again_is_kept(self, applied):
         engine = Engine(self.panel)
-        engine.values(node("ts_mean(returns, 5) / abs(ts_mean(returns, 5))", self.panel))
-        engine.values(node("rank(ts_mean(returns, 5)) * pct_change(close, 1)", self.panel))
-        assert applied == ["pct_change", "ts_mean", "abs", "/", "rank", "*"]
+        for name in ("abs", "sign", "sqrt", "rank"):
+            engine.values(node(f"{name}(ts_mean(close, 5))", self.panel))
+        assert applied == ["ts_mean", "abs", "ts_mean", "sign", "sqrt", "rank"]
 
     def test_it_drops_the_least_recently_used_to_stay_in_bounds(self, applied):
         engine = Engine(self.panel, cache_bytes=2 * 800)
@@ -233,6 +247,25 @@ def test_the_layout_places_rows_among_dates_and_stocks():
     layout = Engine(panel).layout
     assert layout.calendar.to_list() == [day(0), day(2), day(3)]
     np.testing.assert_array_equal(layout.to_matrix(panel.frame["close"]), [[1, np.nan], [np.nan, 3], [2, 4]])
+
+
+def test_an_unusable_column_is_refused_even_inside_a_shorthand():
+    panel = replace(panel_of([[1, 2]]), unusable={"close": "It is on another basis."})
+    with pytest.raises(InputError, match="another basis"):
+        values("weekly_return()", panel)
+
+
+def test_a_sparse_panel_needs_no_table_of_dates_by_stocks():
+    number = np.arange(20_000)
+    days = pl.Series(np.where(number % 2, number, 0).astype(np.int32)).cast(pl.Date)
+    symbols = [f"S{each:05}" for each in number]
+    panel = Panel(pl.DataFrame({"date": days, "symbol": symbols, "close": number + 1.0, "name": symbols}))
+    tracemalloc.start()
+    found = values("rank(close) + neutralize(close, name)", panel)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found[:3] == [1e-4, 1, 2e-4]
+    assert peak < 100e6
 
 
 def test_too_many_dummies_are_refused():

@@ -1,24 +1,26 @@
 """What holds for every operator, whatever it computes. Comparisons are exact unless they say otherwise."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
 
 from localagent.panel.load import load_panel
 from localagent.panel.panel import Panel
-from tests.formula.reference import CROSS
+from tests.formula.reference import CALENDAR, CROSS
 from tests.formula.reference_cases import NAMES, assert_agree, awkward_panel, call_of, computed
 
 every_operator = pytest.mark.parametrize("name", NAMES)
 PANEL = awkward_panel(seed=3, stocks=18, days=40)
+YEARS = awkward_panel(seed=3, stocks=18, days=200, gaps=0.02, stride=5)
 
 
 def assert_unaffected(formula, kept, universe=None):
     """The kept rows have the same values when all others are changed, and when they are removed."""
-    frame = PANEL.frame
+    panel = YEARS if formula.partition("(")[0] in CALENDAR else PANEL
+    frame = panel.frame
     mask = frame.select(kept).to_series()
-    expected = computed(formula, PANEL, universe).filter(mask).to_list()
+    expected = computed(formula, panel, universe).filter(mask).to_list()
     assert any(value is not None for value in expected)
     changed = frame.with_columns(
         pl.when(kept).then(column).otherwise(pl.col(column).reverse().abs() * 1e6 + 1).alias(column)
@@ -28,7 +30,18 @@ def assert_unaffected(formula, kept, universe=None):
     assert computed(formula, Panel(frame.filter(mask)), universe).to_list() == expected
 
 
-@every_operator
+@pytest.mark.parametrize("name", CALENDAR)
+def test_no_later_date_tells_that_a_period_has_ended(name):
+    for days in range(0, 35, 5):
+        assert_unaffected(call_of(name), pl.col("date") < date(2022, 5, 1) + timedelta(days))
+
+
+@pytest.mark.parametrize("name", ["delay", "ts_mean", "ts_max", "ts_argmin", "smooth"])
+def test_a_setting_that_varies_reads_no_later_bar_and_no_other_stock(name):
+    assert_unaffected(f"{name}(x, y)", (pl.col("date") < date(2020, 1, 31)) & (pl.col("symbol") > "S04"))
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in CALENDAR])
 @pytest.mark.parametrize("day", [date(2020, 1, 9), date(2020, 1, 31)], ids=str)
 def test_later_rows_change_nothing_earlier(name, day):
     assert_unaffected(call_of(name), pl.col("date") < day)
@@ -39,18 +52,18 @@ def test_no_stock_leaks_into_another(name):
     assert_unaffected(call_of(name), pl.col("symbol").is_in(["S01", "S04", "S05", "S09", "S16"]))
 
 
-@pytest.mark.parametrize("name", CROSS)
+@pytest.mark.parametrize("name", [name for name in CROSS if name != "market_return"])
 def test_no_stock_outside_the_universe_leaks_into_it(name):
     inside = (pl.col("sector") != "oil").fill_null(False)
     assert_unaffected(call_of(name), inside, universe="sector != 'oil'")
 
 
-@pytest.mark.parametrize("name", ["neutralize", "group_rank"])
+@pytest.mark.parametrize("name", ["neutralize", *(name for name in CROSS if name.startswith("group_"))])
 def test_no_group_leaks_into_another(name):
     assert_unaffected(call_of(name), (pl.col("sector") == "banks").fill_null(False))
 
 
-@pytest.mark.parametrize("name", CROSS)
+@pytest.mark.parametrize("name", [name for name in CROSS if name != "market_return"])
 def test_no_date_leaks_into_another(name):
     assert_unaffected(call_of(name), pl.col("date").dt.day() % 3 == 0)
 
@@ -66,7 +79,7 @@ def test_row_order_is_irrelevant(name, loaded_in_two_orders):
     assert shuffled == ordered
 
 
-@every_operator
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("top", "bottom")])
 def test_the_order_of_symbols_changes_only_rounding(name):
     panel = awkward_panel(seed=4, x_styles=["ties", "noise"], y_styles=["ties"])
     renamed = panel.frame.with_row_index("row").with_columns(

@@ -11,7 +11,7 @@ from localagent.formula.printer import to_text
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Name, Number, Text
 
-SCOPE = Scope(("close", "市盈率"), ("sector",))
+SCOPE = Scope(("close", "市盈率", "benchmark_close"), ("sector",))
 LEAVES = (
     st.sampled_from([Name("close"), Name("市盈率"), Name("returns")])
     | st.floats(allow_nan=False, allow_infinity=False).map(Number)
@@ -20,6 +20,7 @@ LEAVES = (
 ANY_OPERATOR = st.sampled_from([name for name in OPERATORS if OPERATORS[name].infix]) | st.sampled_from(list(OPERATORS))
 BY_KIND = {
     Kind.WINDOW: st.integers(4, 300).map(float).map(Number),
+    Kind.COUNT: st.integers(2, 4).map(float).map(Number),
     Kind.FRACTION: st.floats(0, 1).map(Number),
     Kind.POSITIVE: st.floats(0.1, 9).map(Number),
     Kind.GROUP: st.just(Name("sector")),

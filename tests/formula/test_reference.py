@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from localagent.formula.operators import OPERATORS
 from localagent.panel.panel import Panel
-from tests.formula.reference import CROSS, REFERENCED, WINDOW, Reference, present
+from tests.formula.reference import CALENDAR, CROSS, REFERENCED, WINDOW, Reference, present
 from tests.formula.reference_cases import (
     NAMES,
     STYLES,
@@ -17,6 +17,7 @@ from tests.formula.reference_cases import (
     call_of,
     check_outermost,
     check_whole,
+    computed,
     panels,
     tree,
 )
@@ -44,6 +45,9 @@ NESTED = [
     "ts_mean_if(rank(returns), volume > ts_median(volume, 5), 6)",
     "residualize(rank(returns), log(volume), ts_std(returns, 5), {group})",
     "residualize(returns, log(volume), 2 * log(volume) + 1)",
+    "where(delay(close, 2) > close, ts_mean(returns, 4), delta(close, 1)) + where(close, 1, delay(close, 7))",
+    "streak(delay(returns, 2) > 0) + ts_max(delay(returns, 3), bars_since(delta(close, 2) > 0) + 1)",
+    "count(cross_above(close, ts_mean(close, 3)), 4) + ts_resid_std(returns, market_return(), 6)",
     "rank(age()) + fill_null(ts_max(rank(delay(close, 4)), 2), -1)",
 ]
 UNIVERSES = [None, "rank(ts_mean(volume, 3)) > 0.25"]
@@ -59,6 +63,7 @@ def roughest_slice(panel, group, roughness):
     frame = frame.filter(pl.col("date").rank("dense") <= 70)
     groups = frame.group_by(group).len().drop_nulls().sort("len", group).tail(3)
     stocks = frame.join(groups, on=group).group_by("symbol").agg(roughness=roughness).sort("roughness", "symbol")
+    frame = frame.with_columns(benchmark_close=pl.col("close").mean().over("date"))
     return Panel(frame.filter(pl.col("symbol").is_in(stocks["symbol"].tail(14).to_list())))
 
 
@@ -71,7 +76,7 @@ def market(request):
     return roughest_slice(panel, "industry", locked_bars), "industry"
 
 
-@every_operator
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("limit_")])
 def test_on_real_data(name, market):
     panel, group = market
     check_outermost(call_of(name, x="close", y="open", c="close > open", d=3, group=group), panel)
@@ -115,9 +120,29 @@ def long_panel():
     return awkward_panel(0, ["prices", "spikes", "nearly flat volumes"], ["volumes"], stocks=3, days=400, gaps=0.001)
 
 
-@pytest.mark.parametrize("name", [*WINDOW, "ema", "rma", "cumsum"])
+@pytest.mark.parametrize("name", [*WINDOW, "ema", "rma", "cumsum", "smooth", "suppress", "bars_to_sum"])
 def test_long_windows(name, long_panel):
     check_outermost(call_of(name, d=260), long_panel)
+
+
+@pytest.mark.parametrize("name", CALENDAR)
+def test_over_several_years(name):
+    formula = call_of(name)
+    check_outermost(formula, panel := awkward_panel(1, ["noise"], stocks=2, days=90, gaps=0.1, stride=13))
+    assert computed(formula, panel).drop_nulls().n_unique() > (name != "bar_of_week")
+
+
+@pytest.mark.parametrize(
+    "name", ["delay", "ts_sum", "ts_mean", "ts_max", "ts_min", "ts_argmax", "ts_argmin", "count", "every", "any"]
+)
+@pytest.mark.parametrize("length", ["bars_since(c)", "age()", "y * 2.5"])
+def test_windows_that_vary(name, length):
+    check_outermost(f"{name}(x, {length})", awkward_panel(2, y_styles=["noise", "ties", "spikes"], days=40, gaps=0.02))
+
+
+@pytest.mark.parametrize("weight", ["y", "c", "1 / age()"])
+def test_a_weight_that_varies(weight):
+    check_outermost(f"smooth(x, {weight})", awkward_panel(2, y_styles=["noise"], days=40))
 
 
 @pytest.mark.parametrize("name", CROSS)

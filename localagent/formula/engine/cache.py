@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from localagent.formula.tree import Node
 
+REMEMBERED = 50_000
+
 
 class Cache:
     """Drops the least recently used results once they take more than `limit` bytes."""
@@ -16,7 +18,17 @@ class Cache:
         self.limit = limit
         self.size = 0
         self._results: OrderedDict[Node, NDArray[Any]] = OrderedDict()
+        self._seen: set[Node] = set()
         self._lock = Lock()
+
+    def recurs(self, node: Node) -> bool:
+        """Whether this was asked before. Only a part that comes up again is worth the cost of a whole column."""
+        if node in self._seen:
+            return True
+        if len(self._seen) >= REMEMBERED:
+            self._seen.clear()
+        self._seen.add(node)
+        return False
 
     def get(self, node: Node) -> NDArray[Any] | None:
         with self._lock:

@@ -1,5 +1,6 @@
 """Computes checked formulas on a panel."""
 
+from collections import Counter
 from datetime import date
 
 import numpy as np
@@ -9,10 +10,12 @@ from localagent.errors import InputError
 from localagent.formula.engine.cache import Cache
 from localagent.formula.engine.execution import Column, Executor
 from localagent.formula.engine.layout import Layout
+from localagent.formula.engine.plan import stages
 from localagent.formula.kernels.floats import Floats
 from localagent.formula.operators import OPERATORS
-from localagent.formula.registry import Kind
-from localagent.formula.tree import RETURNS, Call, Name, Node, Number, Text
+from localagent.formula.registry import Axis
+from localagent.formula.shorthands import expanded
+from localagent.formula.tree import Call, Name, Node, Number, Text, parts
 from localagent.panel.panel import Panel
 
 MIN_CACHE_BYTES = 256 << 20
@@ -43,7 +46,7 @@ class Engine:
         self._executor = Executor(self.layout)
         self.included = _within(panel.frame["date"], start, end).alias("included")
         if universe is not None:
-            members = np.abs(self._executor.spread(self._column(universe))) > 0
+            members = np.abs(self._column(universe)) > 0
             self.included &= pl.Series(members)
             if not self.included.any():
                 dates = " in the chosen dates" if start or end else ""
@@ -59,7 +62,7 @@ class Engine:
 
     def array(self, node: Node) -> Floats:
         """`values` for numpy, with NaN for null. It may be shared, so it must not be written to."""
-        values = self._executor.spread(self._column(node))
+        values = self._column(node)
         return values if self._included is None else np.where(self._included, values, np.nan)
 
     def table(self, values: pl.Series) -> pl.DataFrame:
@@ -69,53 +72,59 @@ class Engine:
         return table.sort("date", maintain_order=True)
 
     def _column(self, node: Node) -> Column:
+        node = expanded(node)
+        for part in parts(node):
+            if isinstance(part, Name) and part.name in self.panel.unusable:
+                raise InputError(self.panel.unusable[part.name])
         if isinstance(node, Number):
-            return np.array([node.value], dtype=np.float64)
-        if node == Name("returns"):
-            node = RETURNS
-        column = self.cache.get(node)
-        if column is None:
-            column = self._call(node) if isinstance(node, Call) else self._read(node)
-            column.flags.writeable = False
-        return column
+            return np.full(self.layout.size, node.value, dtype=np.float64)
+        columns, calls = self._at_hand(node)
+        recurring = {call for call in calls if self.cache.recurs(call)}
+        # Arithmetic inside a part that is kept anyway is cheaper to do again than to keep.
+        inner = {argument for call in recurring for argument in call.arguments}
+        kept = {call for call in recurring if call not in inner or OPERATORS[call.operator].axis is Axis.TIME}
+        uses = Counter(argument for call in calls for argument in call.arguments)
+        for stage in stages(calls, kept):
+            columns[stage[-1]] = self._kept(stage[-1], self._executor.run(stage, columns))
+            for argument in (argument for call in stage for argument in call.arguments):
+                uses[argument] -= 1
+                if not uses[argument]:
+                    columns.pop(argument, None)
+        return columns[node]
 
-    def _read(self, node: Name | Text) -> Column:
-        assert isinstance(node, Name)
-        series = self.panel.frame[node.name]
+    def _at_hand(self, node: Node) -> tuple[dict[Node, Column], list[Call]]:
+        """The columns that the cache and the panel supply, and the calls that remain, each after its arguments."""
+        columns, calls, needed = dict[Node, Column](), list[Call](), {node}
+        for part in reversed(parts(node)):
+            if part not in needed or isinstance(part, Number | Text):
+                continue
+            if (column := self.cache.get(part)) is not None or (column := self._read(part)) is not None:
+                columns[part] = column
+            elif isinstance(part, Call):
+                calls.append(part)
+                needed.update(part.arguments)
+        return columns, calls[::-1]
+
+    def _read(self, node: Name | Call) -> Column | None:
+        """What comes straight from the panel."""
+        match node:
+            case Name(name):
+                series = self.panel.frame[name]
+            case Call("==" | "!=" as symbol, (Name(name), Text(label)) | (Text(label), Name(name))):
+                series = ((self.panel.frame[name] == label) == (symbol == "==")).cast(pl.Float64)
+            case Call(name) if "panel" in OPERATORS[name].context:
+                return self._kept(node, OPERATORS[name].compute(panel=self.panel))
+            case _:
+                return None
         if series.dtype == pl.String:
             labels = pl.Enum(series.drop_nulls().unique().sort())
             series = series.cast(labels).to_physical().cast(pl.Int64).fill_null(-1)
-        elif series.n_chunks() == 1 and not series.has_nulls():
+        elif isinstance(node, Name) and series.n_chunks() == 1 and not series.has_nulls():
             return series.to_numpy()  # a view, which costs nothing to make again
         return self._kept(node, series.to_numpy())
 
-    def _call(self, node: Call) -> Column:
-        operator = OPERATORS[node.operator]
-        if node.operator in ("==", "!=") and (texts := self._texts(node)):
-            matches = texts[0] == texts[1] if node.operator == "==" else texts[0] != texts[1]
-            return self._kept(node, matches.cast(pl.Float64).to_numpy())
-        arguments, window, settings = list(node.arguments), None, []
-        for parameter, argument in zip(operator.parameters, node.arguments, strict=False):
-            if parameter.kind in (Kind.WINDOW, Kind.FRACTION, Kind.POSITIVE):
-                assert isinstance(argument, Number)
-                arguments.pop()
-                if parameter.kind is Kind.WINDOW:
-                    window = int(argument.value)
-                else:
-                    settings.append(argument.value)
-        columns = [self._column(argument) for argument in arguments]
-        return self._kept(node, self._executor.apply(operator, columns, window, *settings))
-
-    def _texts(self, comparison: Call) -> list[pl.Series]:
-        """The sides of a comparison that are text: both or neither."""
-        frame = self.panel.frame
-        return [
-            pl.Series([side.value]) if isinstance(side, Text) else frame[side.name]
-            for side in comparison.arguments
-            if isinstance(side, Text) or (isinstance(side, Name) and frame.schema.get(side.name) == pl.String)
-        ]
-
     def _kept(self, node: Node, column: Column) -> Column:
+        column.flags.writeable = False
         self.cache.put(node, column)
         return column
 

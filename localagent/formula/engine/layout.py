@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from localagent.formula.kernels.bars import Bars
 from localagent.formula.kernels.blocks import BLOCK_SIZE, blocks_of, for_each
 from localagent.formula.kernels.floats import Floats, Indices, Integers, Mask
 from localagent.formula.kernels.sections import LANE
@@ -16,6 +17,7 @@ class Layout:
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self._dates = frame["date"]
+        self._days: Indices = self._dates.to_physical().to_numpy()
         self.size = frame.height
         self.lengths: Integers = frame["symbol"].rle().struct.field("len").to_numpy().astype(np.int64)
         """Each stock's number of bars."""
@@ -40,7 +42,7 @@ class Layout:
             return np.empty(0, dtype=np.int32)
         places = np.zeros(days[-1] - days[0] + 1, dtype=np.int32)
         places[days - days[0]] = np.arange(len(days))
-        index: Indices = places[self._dates.to_physical().to_numpy() - days[0]]
+        index: Indices = places[self._days - days[0]]
         return index
 
     @cached_property
@@ -59,6 +61,9 @@ class Layout:
         """For each row, how many earlier bars its stock has."""
         return np.arange(self.size, dtype=np.int32) - np.repeat(self.starts.astype(np.int32), self.lengths)
 
+    def bars(self, rows: slice) -> Bars:
+        return Bars(self.bars_before[rows], self._days[rows])
+
     @cached_property
     def rows(self) -> Indices:
         """Dates x stocks: the row of each bar, or `size` where there is none."""
@@ -66,14 +71,23 @@ class Layout:
         rows[self.date_index, self.symbol_index] = np.arange(self.size, dtype=np.int32)
         return rows
 
-    def sections(self, members: Mask | None) -> Indices:
-        """For each date, the rows of its members in symbol order, padded on the right with `size`."""
-        kept = self.rows < self.size if members is None else np.append(members, False)[self.rows]
-        counts = kept.sum(axis=1, keepdims=True)
-        width = -(-counts.max(initial=1) // LANE) * LANE
-        sections = np.full((len(kept), width), self.size, dtype=np.int32)
-        sections[np.arange(width) < counts] = self.rows[kept]
-        return sections
+    def sections(self, members: Mask | None) -> list[Indices]:
+        """Blocks of dates: the rows of each date's members in symbol order, padded on the right with `size`.
+
+        A block is as wide as its own fullest date, so these stay small however sparse the panel is.
+        """
+        rows = np.arange(self.size, dtype=np.int32) if members is None else np.flatnonzero(members).astype(np.int32)
+        dates = self.date_index[rows].astype(np.min_scalar_type(len(self.calendar)))  # Short keys sort by radix.
+        rows, counts = rows[dates.argsort(kind="stable")], np.bincount(dates)
+        counts, blocks = counts[counts > 0], []
+        while len(counts):
+            widths = -(-np.maximum.accumulate(counts[: BLOCK_SIZE // LANE]) // LANE) * LANE
+            height = max(1, np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= BLOCK_SIZE))
+            filled = np.arange(widths[height - 1]) < counts[:height, None]
+            blocks.append(np.full(filled.shape, self.size, dtype=np.int32))
+            blocks[-1][filled], rows = np.split(rows, [counts[:height].sum()])
+            counts = counts[height:]
+        return blocks
 
     def to_matrix(self, values: pl.Series | Floats) -> Floats:
         """Values aligned with the rows, as dates x stocks, with NaN where there is no bar or no value."""

@@ -4,9 +4,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
+
+Block = TypeVar("Block")
 
 BLOCK_SIZE = 1 << 16
 # Beyond this many, threads spend their time waiting for the interpreter lock.
@@ -19,7 +22,7 @@ def blocks_of(count: int, width: int = 1, scale: int = 1) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def for_each(work: Callable[[slice], None], blocks: Sequence[slice]) -> None:
+def for_each(work: Callable[[Block], None], blocks: Sequence[Block]) -> None:
     """Call `work` on every block, with numpy quiet about NaN and overflow. `work` must not call `for_each`."""
     pending = iter(blocks)
 

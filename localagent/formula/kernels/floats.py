@@ -12,6 +12,8 @@ SPARE_BITS = 53 - 36
 """The low bits that rounding clears. Sorting and searching kernels carry an index in them."""
 SPARE = (1 << SPARE_BITS) - 1
 MISSING_KEY = np.iinfo(np.int64).max & ~SPARE
+NEGLIGIBLE = 2.0**-36
+"""What is left of a quantity is rounding error if it is under this share of it."""
 
 
 def rounded(x: Floats) -> Floats:
@@ -19,6 +21,13 @@ def rounded(x: Floats) -> Floats:
     bits = x.view(np.int64) + (1 << SPARE_BITS - 1)
     bits &= ~SPARE
     return bits.view(np.float64)
+
+
+def floored(x: Floats) -> Floats:
+    """The whole number at or below x, taking 28.999999999999996 for the 29 with which it ties."""
+    nearest = np.rint(x)
+    result: Floats = nearest - (rounded(x) < rounded(nearest))
+    return result
 
 
 def ordered_keys(x: Floats) -> Integers:

@@ -4,6 +4,7 @@ A window's mean is held as its `lead`: how far the newest value lies above it. O
 ever formed, so a volume of 1e9 that moves by 1 loses no digits. Every moment of a flat window is exactly 0.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from localagent.formula.kernels.floats import Floats, finite, rounded
 from localagent.formula.kernels.windows import State, fold, has_missing, is_flat, overlap
 
 Moments = tuple[Floats, ...]
+Pairs = Sequence[tuple[int, int]]
 
 
 def spread(x: Floats, d: int) -> Moments:
@@ -52,41 +54,62 @@ def shape(x: Floats, d: int) -> Moments:
     return _settle(x, d, *fold((x, 0.0, 0.0, 0.0, 0.0), d, join)[2:])
 
 
-def products(x: Floats, y: Floats, d: int, *pairs: str) -> Moments:
-    """The sum of products of deviations for each pair asked for: "xx", "xy" or "yy"."""
+def products(series: Sequence[Floats], d: int, pairs: Pairs) -> tuple[Moments, Moments]:
+    """Each series' lead, and the sum of products of deviations for each pair of them that is asked for."""
+    n = len(series)
 
     def join(old: State, new: State, a: int, b: int) -> State:
-        steps = {}
-        steps["x"], x_lead = _join_means(old, new, a, b)
-        steps["y"], y_lead = _join_means(old[2:], new[2:], a, b)
-        parts = zip(pairs, old[4:], new[4:], strict=True)
-        sums = (_join_products(steps[pair[0]], steps[pair[1]], left, right, a, b) for pair, left, right in parts)
-        return new[0], x_lead, new[2], y_lead, *sums
+        steps, leads = zip(*(_join_means(old[i::n], new[i::n], a, b) for i in range(n)), strict=True)
+        parts = zip(pairs, old[2 * n :], new[2 * n :], strict=True)
+        return *new[:n], *leads, *(_join_products(steps[i], steps[j], x, y, a, b) for (i, j), x, y in parts)
 
-    sums = fold((x, 0.0, y, 0.0, *(0.0 for _ in pairs)), d, join)[4:]
-    flat = {"x": is_flat(x, d), "y": is_flat(y, d)}
-    for pair, total in zip(pairs, sums, strict=True):
+    state = fold((*series, *[0.0] * (n + len(pairs))), d, join)
+    flat = [is_flat(x, d) for x in series] if pairs else []
+    for (i, j), total in zip(pairs, state[2 * n :], strict=True):
         # Multiplying keeps the result missing where the other series is.
-        total[np.flatnonzero(flat[pair[0]] | flat[pair[1]])] *= 0.0
-    return tuple(finite(total) for total in sums)
+        total[np.flatnonzero(flat[i] | flat[j])] *= 0.0
+    return state[n : 2 * n], tuple(map(finite, state[2 * n :]))
 
 
-def selected(x: Floats, condition: Floats, d: int) -> Moments:
-    """Count, mean and sum of squared deviations of the values at which the condition holds."""
+def selected(series: Sequence[Floats], condition: Floats, d: int, pairs: Pairs) -> tuple[Floats, Moments, Moments]:
+    """Over the bars on which the condition holds: their count, each series' mean, and the pairs' sums of products."""
+    n = len(series)
 
     def join(old: State, new: State, *_: int) -> State:
-        count = old[3] + new[3]
-        newest = np.where(new[3] > 0, new[0], old[0])
-        step = (newest - old[0]) + (old[1] - new[1])
-        shift = step * (old[3] / np.maximum(count, 1))
-        return newest, new[1] + shift, old[2] + new[2] + step * shift * new[3], count
+        count, any_new = old[-1] + new[-1], new[-1] > 0
+        share = old[-1] / np.maximum(count, 1)
+        newest = [np.where(any_new, new[i], old[i]) for i in range(n)]
+        steps = [(newest[i] - old[i]) + (old[n + i] - new[n + i]) for i in range(n)]
+        shifts = [step * share for step in steps]
+        parts = zip(pairs, old[2 * n :], new[2 * n :], strict=False)
+        sums = (x + y + steps[i] * shifts[j] * new[-1] for (i, j), x, y in parts)
+        return *newest, *(new[n + i] + shifts[i] for i in range(n)), *sums, count
 
     holds = condition != 0
-    newest, lead, squares, count = fold((np.where(holds, x, 0.0), 0.0, 0.0, holds.astype(np.float64)), d, join)
-    chosen = np.where(holds, rounded(x), np.nan)
-    flat = overlap(np.fmax, chosen, d) == overlap(np.fmin, chosen, d)
-    count[has_missing(x, d) | has_missing(condition, d)] = np.nan
-    return count, np.where(flat, newest, newest - lead), np.where(flat, 0.0, squares)
+    single = (*(np.where(holds, x, 0.0) for x in series), *[0.0] * (n + len(pairs)), holds.astype(np.float64))
+    *state, count = fold(single, d, join)
+    chosen = (np.where(holds, rounded(x), np.nan) for x in series)
+    flat = [overlap(np.fmax, x, d) == overlap(np.fmin, x, d) for x in chosen]
+    for x in (*series, condition):
+        count[has_missing(x, d)] = np.nan
+    means = tuple(np.where(flat[i], state[i], state[i] - state[n + i]) for i in range(n))
+    sums = zip(pairs, state[2 * n :], strict=True)
+    return count, means, tuple(np.where(flat[i] | flat[j], 0.0, finite(total)) for (i, j), total in sums)
+
+
+def decayed(x: Floats, d: int, halflife: float) -> Moments:
+    """Lead, and the variance, under weights that halve every `halflife` bars. Equal weights would give the sample's."""
+    weights = 0.5 ** (np.arange(d) / halflife)
+    totals = weights.cumsum()
+
+    def join(old: State, new: State, a: int, b: int) -> State:
+        share = weights[b] * totals[a - 1] / totals[a + b - 1]
+        step = new[0] - old[0] + old[1] - new[1]
+        shift = step * share
+        return new[0], new[1] + shift, old[2] * weights[b] + new[2] + step * shift * totals[b - 1]
+
+    lead, squares = _settle(x, d, *fold((x, x * 0, x * 0), d, join)[1:])
+    return lead, squares / (2 * np.sum(weights[1:] * totals[:-1]) / totals[-1])
 
 
 def _join_means(old: State, new: State, a: int, b: int) -> tuple[Floats, Floats]:

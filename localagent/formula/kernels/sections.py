@@ -6,13 +6,12 @@ from itertools import chain
 import numpy as np
 
 from localagent.errors import InputError
-from localagent.formula.kernels.floats import Floats, Integers, finite, rounded
-from localagent.formula.kernels.ranking import average_ranks, count_rows
+from localagent.formula.kernels import groups
+from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Integers, finite, rounded
+from localagent.formula.kernels.ranking import count_rows
 
 LANE = 32
 """Rows are padded to a multiple of this and summed lane by lane, so that no sum depends on a row's padding."""
-# What a fit leaves of a column is rounding error if it is under 36 bits of the column itself.
-NEGLIGIBLE = 2.0**-36
 MAX_DUMMIES = 200
 
 
@@ -49,25 +48,6 @@ def median(x: Floats) -> Floats:
     return np.take_along_axis(ordered, (size - 1) // 2, 1) / 2 + np.take_along_axis(ordered, size // 2, 1) / 2
 
 
-def group_deviations(x: Floats, labels: Integers) -> Floats:
-    """x minus the mean of its row's values with the same label. A label of -1 is missing."""
-    groups, sizes = _groups(x, labels)
-    result = np.where(labels < 0, np.nan, x)
-    for _ in range(2):
-        result -= (np.bincount(groups.ravel(), result.ravel(), sizes.size) / sizes.ravel())[groups]
-    return result
-
-
-def group_ranks(x: Floats, labels: Integers) -> Floats:
-    """Average rank among the row's values with the same label, over their count."""
-    groups, sizes = _groups(x, labels)
-    sizes[:, 0] = 0
-    ranks = average_ranks(np.where(labels < 0, np.nan, labels * x.shape[1] + average_ranks(x)))
-    in_earlier_groups = sizes.cumsum(axis=1) - sizes
-    result: Floats = (ranks - in_earlier_groups.ravel()[groups]) / sizes.ravel()[groups]
-    return result
-
-
 def residuals(y: Floats, numeric: Sequence[Floats], labelled: Sequence[Integers]) -> Floats:
     """What least squares with an intercept leaves of y, by Gram-Schmidt. Redundant regressors are passed over."""
     missing = np.logical_or.reduce([np.isnan(y), *map(np.isnan, numeric), *(labels < 0 for labels in labelled)])
@@ -81,7 +61,7 @@ def residuals(y: Floats, numeric: Sequence[Floats], labelled: Sequence[Integers]
     basis: list[Floats] = []
 
     def unexplained(column: Floats) -> tuple[Floats, Floats]:
-        rest = _zero_filled(group_deviations(column, absorbed))
+        rest = _zero_filled(groups.deviations(column, absorbed))
         for direction in basis:
             rest -= direction * _sum(direction * rest)
         length = np.sqrt(finite(_sum(rest * rest)))
@@ -94,13 +74,6 @@ def residuals(y: Floats, numeric: Sequence[Floats], labelled: Sequence[Integers]
             basis.append(direction)
     rest, length = unexplained(y)
     return np.where(missing | np.isnan(length), np.nan, rest)
-
-
-def _groups(x: Floats, labels: Integers) -> tuple[Integers, Integers]:
-    """A number for each (row, label), and a rows x labels table of sizes. A row's first group is of missing values."""
-    height, width = len(x), int(labels.max()) + 2
-    groups = np.where(np.isnan(x), 0, labels + 1) + np.arange(height)[:, None] * width
-    return groups, np.bincount(groups.ravel(), minlength=height * width).reshape(height, width)
 
 
 def _zero_filled(x: Floats) -> Floats:

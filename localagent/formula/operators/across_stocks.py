@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from localagent.formula.kernels import sections
+from localagent.formula.kernels import groups, sections
+from localagent.formula.kernels.floats import missing_with, ordered_keys
 from localagent.formula.kernels.ranking import average_ranks
 from localagent.formula.operators.define import (
     Array,
+    Count,
     Group,
     Positive,
-    Regressor,
+    Regressors,
     operator,
     said,
 )
@@ -81,20 +83,98 @@ def winsorize_mad(x: Array, k: Positive) -> Array:
 @said("the {group}-neutral value of {x}", "{x}的{group}中性化值", aliases="indneutralize group_neutralize")
 def neutralize(x: Array, group: Group) -> Array:
     """x minus the mean of its group on that date."""
-    return sections.group_deviations(x, group)
+    return groups.deviations(x, group)
 
 
 @operator(Axis.CROSS, Rule.SHAPE, Measure.STANDING)
 @said("the rank within its {group} of {x}", "{x}的{group}内排名")
 def group_rank(x: Array, group: Group) -> Array:
     """Rank of x within its group on that date, in (0, 1]."""
-    return sections.group_ranks(x, group)
+    return groups.ranks(x, group)
 
 
 @operator(Axis.CROSS, Rule.SPREAD, Measure.STANDING)
 @said("the residual of {y}, regressed across stocks on {x}", "{y}对{x}做截面回归的残差", runs_on=True)
-def residualize(y: Array, *x: Regressor) -> Array:
+def residualize(y: Array, x: Regressors) -> Array:
     """Residual of the date's least-squares fit of y on all the rest, with intercept; text enters as dummies."""
     numeric = [column for column in x if column.dtype == np.float64]
     labelled = [column for column in x if column.dtype != np.float64]
     return sections.residuals(y, numeric, labelled)
+
+
+@operator(Axis.CROSS, Rule.SHAPE, Measure.CONDITION, Trait.NEVER_NEGATIVE)
+@said("{x} is among the day's {n} highest", "{x}位列当日最高的{n}名", runs_on=True)
+def top(x: Array, n: Count) -> Array:
+    """1 for the date's n highest x, else 0. Ties go by symbol."""
+    return bottom(-x, n)
+
+
+@operator(Axis.CROSS, Rule.SHAPE, Measure.CONDITION, Trait.NEVER_NEGATIVE)
+@said("{x} is among the day's {n} lowest", "{x}位列当日最低的{n}名", runs_on=True)
+def bottom(x: Array, n: Count) -> Array:
+    """1 for the date's n lowest x, else 0. Ties go by symbol."""
+    keys, last = ordered_keys(x) | np.arange(x.shape[1]), min(n, x.shape[1]) - 1
+    return missing_with(keys <= np.partition(keys, last, axis=1)[:, last, None], x)
+
+
+@operator(Axis.CROSS, Rule.SIZE, Measure.TOTAL)
+@said("the cross-sectional sum of {x}", "{x}的截面总和")
+def cs_sum(x: Array) -> Array:
+    """Sum of x over the date's stocks."""
+    return np.where(np.isnan(x), np.nan, sections.total(x))
+
+
+@operator(Axis.CROSS, Rule.SPREAD, Measure.DISPERSION, Trait.NEVER_NEGATIVE)
+@said("the cross-sectional standard deviation of {x}", "{x}的截面标准差")
+def cs_std(x: Array) -> Array:
+    """Sample standard deviation of x over the date's stocks."""
+    return np.where(np.isnan(x), np.nan, sections.standard_deviation(sections.deviations(x)))
+
+
+@operator(Axis.CROSS, Rule.LEVEL, Measure.EXTREME)
+@said("the cross-sectional maximum of {x}", "{x}的截面最大值")
+def cs_max(x: Array) -> Array:
+    """Highest x among the date's stocks."""
+    return np.maximum(x, np.fmax.reduce(x, axis=1, keepdims=True))
+
+
+@operator(Axis.CROSS, Rule.LEVEL, Measure.EXTREME)
+@said("the cross-sectional minimum of {x}", "{x}的截面最小值")
+def cs_min(x: Array) -> Array:
+    """Lowest x among the date's stocks."""
+    return -cs_max(-x)
+
+
+@operator(Axis.CROSS, Rule.LEVEL, Measure.AVERAGE)
+@said("the cross-sectional mean, weighted by {w}, of {x}", "{x}以{w}加权的截面均值")
+def cs_weighted_mean(x: Array, w: Array) -> Array:
+    """Mean of x, weighted by w, over the date's stocks that have both."""
+    return group_weighted_mean(x, w, np.zeros(x.shape, np.int64))
+
+
+@operator(Axis.CROSS, Rule.LEVEL, Measure.AVERAGE)
+@said("the {group} mean of {x}", "{x}的{group}均值")
+def group_mean(x: Array, group: Group) -> Array:
+    """Mean of x within its group on that date."""
+    return groups.mean(x, group)
+
+
+@operator(Axis.CROSS, Rule.LEVEL, Measure.AVERAGE)
+@said("the {group} median of {x}", "{x}的{group}中位数")
+def group_median(x: Array, group: Group) -> Array:
+    """Median of x within its group on that date."""
+    return groups.median(x, group)
+
+
+@operator(Axis.CROSS, Rule.SHAPE, Measure.STANDING)
+@said("the z-score within its {group} of {x}", "{x}的{group}内标准分")
+def group_zscore(x: Array, group: Group) -> Array:
+    """x minus the mean of its group on that date, in the group's sample standard deviations."""
+    return groups.zscores(x, group)
+
+
+@operator(Axis.CROSS, Rule.LEVEL, Measure.AVERAGE)
+@said("the {group} mean, weighted by {w}, of {x}", "{x}以{w}加权的{group}均值")
+def group_weighted_mean(x: Array, w: Array, group: Group) -> Array:
+    """Mean of x, weighted by w, within its group on that date."""
+    return groups.mean(x, group, w)

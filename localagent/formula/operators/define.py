@@ -2,27 +2,34 @@
 
 An operator knows nothing of grouping. Written on `Series`, it is a polars expression. Written on `Array`, it is a
 kernel, and sees a block of rows (element-wise), of whole stocks end to end (over time) or of dates x stocks (across
-stocks). A kernel over time returns fewer values than it was given: the rest is each stock's warm-up.
+stocks). A kernel with a window returns fewer values than it was given: the rest is each stock's warm-up. One that asks
+for `bars`, or whose window varies, returns a value for each. A `Shorthand` returns a formula in the other operators.
 """
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_args
 
 import polars as pl
 
 from localagent.formula.kernels.floats import Floats, Integers
+from localagent.formula.kernels.spans import Spans
 from localagent.formula.registry import Axis, Kind, Measure, Operator, Parameter, Reach, Rule, Trait
 
 Series = Annotated[pl.Expr, Kind.SERIES]
 Array = Annotated[Floats, Kind.SERIES]
-SeriesCondition = Annotated[pl.Expr, Kind.SERIES, "condition"]
 Condition = Annotated[Floats, Kind.SERIES, "condition"]
 Window = Annotated[int, Kind.WINDOW]
+VaryingWindow = Annotated[int | Spans, Kind.WINDOW, "may_vary"]
+Count = Annotated[int, Kind.COUNT]
+VaryingFraction = Annotated[float | Floats, Kind.FRACTION, "may_vary"]
 Fraction = Annotated[float, Kind.FRACTION]
 Positive = Annotated[float, Kind.POSITIVE]
 Group = Annotated[Integers, Kind.GROUP]
-Regressor = Annotated[Any, Kind.REGRESSORS]
+Several = Annotated[list[Floats], Kind.SEVERAL]
+Regressors = Annotated[list[Any], Kind.REGRESSORS]
+Shorthand = str
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +44,10 @@ def operator(
     def register(function: Function) -> Function:
         signature = inspect.signature(function)
         name = symbol or function.__name__.removesuffix("_")
-        parameters = tuple(map(_parameter, signature.parameters.values()))
+        declared = signature.parameters.values()
+        parameters = tuple(_parameter(each) for each in declared if each.kind is not each.KEYWORD_ONLY)
+        formula = function(*parameters) if signature.return_annotation is Shorthand else ""
+        words = re.findall(r"\b(?!and\b|or\b|not\b)[a-z_]+\b(?!\()", formula)
         over_time = Reach.WINDOW if any(p.kind is Kind.WINDOW for p in parameters) else Reach.HISTORY
         usual_reach = over_time if axis is Axis.TIME else Reach.TODAY
         OPERATORS[name] = Operator(
@@ -53,6 +63,9 @@ def operator(
             min_window=min_window,
             infix=symbol is not None,
             kernel=signature.return_annotation is Array,
+            context=tuple(each.name for each in declared if each.kind is each.KEYWORD_ONLY),
+            formula=formula,
+            columns=tuple(word for word in dict.fromkeys(words) if word not in signature.parameters),
             **vars(function),
         )
         return function

@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from localagent.formula.kernels.floats import missing_with, rounded
-from localagent.formula.operators.define import Array, Condition, Series, operator, said
+from localagent.formula.kernels.floats import floored, missing_with, rounded
+from localagent.formula.operators.define import Array, Condition, Series, Shorthand, operator, said
 from localagent.formula.registry import Axis, Measure, Rule, Trait
 
 
 @operator(Axis.ELEMENT, Rule.SUM, Trait.SYMMETRIC, Trait.KEEPS_SIGN, symbol="+")
 @said("{x} plus {y}", "{x}加{y}")
-def add(x: Series, y: Series) -> Series:
+def add(x: Array, y: Array) -> Array:
     """x plus y."""
     return x + y
 
 
 @operator(Axis.ELEMENT, Rule.DIFFERENCE, Trait.CONSTANT_ON_EQUALS, symbol="-")
 @said("{x} minus {y}", "{x}减{y}")
-def subtract(x: Series, y: Series) -> Series:
+def subtract(x: Array, y: Array) -> Array:
     """x minus y."""
     return x - y
 
 
 @operator(Axis.ELEMENT, Rule.PRODUCT, Trait.SYMMETRIC, Trait.KEEPS_SIGN, symbol="*")
 @said("{x} times {y}", "{x}乘以{y}")
-def multiply(x: Series, y: Series) -> Series:
+def multiply(x: Array, y: Array) -> Array:
     """x times y."""
     return x * y
 
@@ -32,7 +32,6 @@ def multiply(x: Series, y: Series) -> Series:
 @said("{x} divided by {y}", "{x}除以{y}")
 def divide(x: Array, y: Array) -> Array:
     """x over y; missing where y is 0."""
-    # Polars multiplies by the reciprocal of a constant, and 49 * (1 / 49) is not 1.
     return x / y
 
 
@@ -45,7 +44,7 @@ def power(x: Array, y: Array) -> Array:
 
 @operator(Axis.ELEMENT, Rule.NEGATION, Trait.AFFINE, symbol="neg")
 @said("the negative of {x}", "{x}的相反数")
-def negate(x: Series) -> Series:
+def negate(x: Array) -> Array:
     """Minus x."""
     return -x
 
@@ -115,16 +114,16 @@ def is_zero(x: Condition) -> Array:
 
 @operator(Axis.ELEMENT, Rule.SIZE, Trait.IDEMPOTENT, Trait.NEVER_NEGATIVE)
 @said("the absolute value of {x}", "{x}的绝对值")
-def abs_(x: Series) -> Series:
+def abs_(x: Array) -> Array:
     """Absolute value of x."""
-    return x.abs()
+    return np.abs(x)
 
 
 @operator(Axis.ELEMENT, Rule.RATIO, Trait.IDEMPOTENT)
 @said("the sign of {x}", "{x}的符号")
-def sign(x: Series) -> Series:
+def sign(x: Array) -> Array:
     """1 where x is positive, -1 where it is negative, else 0."""
-    return x.sign()
+    return np.sign(x)
 
 
 @operator(Axis.ELEMENT, Rule.LOGARITHM)
@@ -143,9 +142,9 @@ def exp(x: Series) -> Series:
 
 @operator(Axis.ELEMENT, Rule.ROOT)
 @said("the square root of {x}", "{x}的平方根")
-def sqrt(x: Series) -> Series:
+def sqrt(x: Array) -> Array:
     """Square root of x; missing where x is negative."""
-    return x.sqrt()
+    return np.sqrt(x)
 
 
 @operator(Axis.ELEMENT, Rule.NUMBER, Trait.INCREASING)
@@ -183,15 +182,73 @@ def signed_power(x: Array, p: Array) -> Array:
     return np.sign(x) * power(np.abs(x), p)
 
 
-@operator(Axis.ELEMENT, Rule.CHOICE)
+@operator(Axis.ELEMENT, Rule.CHOICE, Trait.FILLS_MISSING)
 @said("{a} if {c}, otherwise {b}", "若{c}则取{a}，否则取{b}", aliases="if iif if_else", runs_on=True)
 def where(c: Condition, a: Array, b: Array) -> Array:
     """a where c is non-zero, else b; missing where c or the chosen one is."""
     return missing_with(np.where(c != 0, a, b), c)
 
 
-@operator(Axis.ELEMENT, Rule.CHOICE)
+@operator(Axis.ELEMENT, Rule.CHOICE, Trait.FILLS_MISSING)
 @said("{x}, or {v} where that is missing", "{x}，缺失时取{v}", aliases="fillna", runs_on=True)
-def fill_null(x: Series, v: Series) -> Series:
+def fill_null(x: Array, v: Array) -> Array:
     """x, or v where x is missing."""
-    return x.fill_nan(v)
+    return np.where(np.isnan(x), v, x)
+
+
+@operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.NEVER_NEGATIVE)
+@said("{x} is between {low} and {high}", "{x}介于{low}与{high}之间", runs_on=True)
+def between(x: Array, low: Array, high: Array) -> Shorthand:
+    """1 where x is from low to high, ends included, else 0."""
+    return "x >= low and x <= high"
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER, Trait.IDEMPOTENT, Trait.KEEPS_SIGN)
+@said("the rounded-down value of {x}", "{x}的向下取整值")
+def floor(x: Array) -> Array:
+    """The largest whole number that is at most x."""
+    return floored(x)
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER, Trait.IDEMPOTENT, Trait.KEEPS_SIGN)
+@said("the rounded-up value of {x}", "{x}的向上取整值", aliases="ceiling")
+def ceil(x: Array) -> Array:
+    """The smallest whole number that is at least x."""
+    return -floored(-x)
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER, Trait.IDEMPOTENT, Trait.KEEPS_SIGN)
+@said("the nearest whole number to {x}", "{x}的四舍五入值")
+def round_(x: Array) -> Array:
+    """The nearest whole number to x; a half goes away from zero."""
+    return np.copysign(np.floor(floored(2 * np.abs(x)) / 2 + 0.5), x)
+
+
+@operator(Axis.ELEMENT, Rule.CHOICE)
+@said("the remainder of {x} divided by {y}", "{x}除以{y}的余数", runs_on=True)
+def mod(x: Array, y: Array) -> Array:
+    """The remainder of x over y, with the sign of y."""
+    ratio = x / y
+    whole = floored(ratio)
+    return (x - y * whole) * (rounded(ratio) != rounded(whole))
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER, Trait.INCREASING)
+@said("the arctangent of {x}", "{x}的反正切", aliases="arctan arc_tan")
+def atan(x: Series) -> Series:
+    """The angle, in radians, whose tangent is x."""
+    return x.arctan()
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER)
+@said("the sine of {x}", "{x}的正弦")
+def sin(x: Series) -> Series:
+    """Sine of x radians."""
+    return x.sin()
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER)
+@said("the cosine of {x}", "{x}的余弦")
+def cos(x: Series) -> Series:
+    """Cosine of x radians."""
+    return x.cos()

@@ -3,16 +3,18 @@
 import math
 
 import numpy as np
-import polars as pl
 
 from localagent.formula.kernels import moments, windows
+from localagent.formula.kernels.bars import Bars, smoothed
 from localagent.formula.kernels.floats import finite
 from localagent.formula.operators.define import (
     Array,
-    Condition,
+    Count,
     Fraction,
+    Positive,
     Series,
-    SeriesCondition,
+    VaryingFraction,
+    VaryingWindow,
     Window,
     operator,
     said,
@@ -26,9 +28,9 @@ from localagent.formula.registry import Axis, Measure, Reach, Rule, Trait
     "{x}在{d}日前的值|{x}的前一日值",
     aliases="ref shift lag",
 )
-def delay(x: Array, d: Window) -> Array:
+def delay(x: Array, d: VaryingWindow) -> Array:
     """x of d bars ago."""
-    return x[:-d]
+    return x[:-d] if isinstance(d, int) else d.delay(x)
 
 
 @operator(Axis.TIME, Rule.SPREAD, Measure.CHANGE, Reach.LAG)
@@ -47,16 +49,16 @@ def pct_change(x: Array, d: Window) -> Array:
 
 @operator(Axis.TIME, Rule.SIZE, Measure.TOTAL, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
 @said("the {d}-day sum of {x}", "{x}的{d}日总和")
-def ts_sum(x: Array, d: Window) -> Array:
+def ts_sum(x: Array, d: VaryingWindow) -> Array:
     """Sum of x over the last d bars."""
-    return windows.reduce(np.add, x, d)
+    return windows.reduce(np.add, x, d) if isinstance(d, int) else d.reduce(np.add, x)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
 @said("the {d}-day mean of {x}", "{x}的{d}日均值", aliases="ma sma avg average rolling_mean")
-def ts_mean(x: Array, d: Window) -> Array:
+def ts_mean(x: Array, d: VaryingWindow) -> Array:
     """Mean of x over the last d bars."""
-    return windows.mean(x, d)
+    return windows.mean(x, d) if isinstance(d, int) else d.mean(x)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR)
@@ -68,16 +70,16 @@ def ts_median(x: Series, d: Window) -> Series:
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
 @said("the {d}-day minimum of {x}", "{x}的{d}日最小值", aliases="llv lowest")
-def ts_min(x: Array, d: Window) -> Array:
+def ts_min(x: Array, d: VaryingWindow) -> Array:
     """Lowest x of the last d bars."""
-    return windows.overlap(np.minimum, x, d)
+    return windows.overlap(np.minimum, x, d) if isinstance(d, int) else d.reduce(np.minimum, x)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
 @said("the {d}-day maximum of {x}", "{x}的{d}日最大值", aliases="hhv highest")
-def ts_max(x: Array, d: Window) -> Array:
+def ts_max(x: Array, d: VaryingWindow) -> Array:
     """Highest x of the last d bars."""
-    return windows.overlap(np.maximum, x, d)
+    return windows.overlap(np.maximum, x, d) if isinstance(d, int) else d.reduce(np.maximum, x)
 
 
 @operator(Axis.TIME, Rule.NUMBER, Measure.TOTAL, Trait.IDENTITY_OVER_ONE_BAR)
@@ -150,16 +152,16 @@ def ts_rank(x: Array, d: Window) -> Array:
 
 @operator(Axis.TIME, Rule.SHAPE, Measure.EXTREME)
 @said("the days since the {d}-day maximum of {x}", "{x}的{d}日最大值距今天数", aliases="hhvbars")
-def ts_argmax(x: Array, d: Window) -> Array:
+def ts_argmax(x: Array, d: VaryingWindow) -> Array:
     """Bars since the highest x of the last d: 0 is today, and the newest tie wins."""
-    return windows.bars_since_maximum(x, d)
+    return windows.bars_since_maximum(x, d) if isinstance(d, int) else d.bars_since_maximum(x)
 
 
 @operator(Axis.TIME, Rule.SHAPE, Measure.EXTREME)
 @said("the days since the {d}-day minimum of {x}", "{x}的{d}日最小值距今天数", aliases="llvbars")
-def ts_argmin(x: Array, d: Window) -> Array:
+def ts_argmin(x: Array, d: VaryingWindow) -> Array:
     """Bars since the lowest x of the last d: 0 is today, and the newest tie wins."""
-    return windows.bars_since_maximum(-x, d)
+    return ts_argmax(-x, d)
 
 
 @operator(Axis.TIME, Rule.SPREAD, Measure.CHANGE, min_window=2)
@@ -190,7 +192,7 @@ def ts_resid(x: Array, d: Window) -> Array:
 @said("the {d}-day correlation between {x} and {y}", "{x}与{y}的{d}日相关系数", aliases="correlation")
 def ts_corr(x: Array, y: Array, d: Window) -> Array:
     """Correlation of x and y over the last d bars."""
-    xx, xy, yy = moments.products(x, y, d, "xx", "xy", "yy")
+    _, (xx, xy, yy) = moments.products([x, y], d, [(0, 0), (0, 1), (1, 1)])
     return np.clip(finite(xy / (np.sqrt(xx) * np.sqrt(yy))), -1.0, 1.0)
 
 
@@ -198,7 +200,7 @@ def ts_corr(x: Array, y: Array, d: Window) -> Array:
 @said("the {d}-day covariance between {x} and {y}", "{x}与{y}的{d}日协方差", aliases="covariance")
 def ts_cov(x: Array, y: Array, d: Window) -> Array:
     """Sample covariance of x and y over the last d bars."""
-    (xy,) = moments.products(x, y, d, "xy")
+    _, (xy,) = moments.products([x, y], d, [(0, 1)])
     return xy / (d - 1)
 
 
@@ -206,7 +208,7 @@ def ts_cov(x: Array, y: Array, d: Window) -> Array:
 @said("the {d}-day regression slope of {y} on {x}", "{y}对{x}的{d}日回归系数")
 def ts_beta(y: Array, x: Array, d: Window) -> Array:
     """Least-squares slope of y on x over the last d bars."""
-    xx, xy = moments.products(x, y, d, "xx", "xy")
+    _, (xx, xy) = moments.products([x, y], d, [(0, 0), (0, 1)])
     return xy / xx
 
 
@@ -232,33 +234,74 @@ def rma(x: Series, d: Window) -> Series:
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE)
-@said("the mean of {x} on those of the last {d} days when {c}", "近{d}日内满足{c}时{x}的均值")
-def ts_mean_if(x: Array, c: Condition, d: Window) -> Array:
-    """Mean of x over those of the last d bars on which c holds."""
-    count, mean, _ = moments.selected(x, c, d)
-    return np.where(count >= 1, mean, np.nan)
+@said("the recursive average, with weight {a} on today, of {x}", "{x}以{a}为当日权重的递推均值", aliases="dma ewm")
+def smooth(x: Array, a: VaryingFraction, *, bars: Bars) -> Array:
+    """a * x + (1 - a) * its last value, from the first x on. Skips bars without x, or without an a from 0 to 1."""
+    return smoothed(x, a, bars)
+
+
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE)
+@said("the {d}-day mean, with a half-life of {h} days, of {x}", "{x}的{d}日半衰加权均值（半衰期{h}日）")
+def halflife_mean(x: Array, d: Window, h: Positive) -> Array:
+    """Mean of x over the last d bars, with weights that halve every h bars back."""
+    return x[d - 1 :] - moments.decayed(x, d, h)[0]
 
 
 @operator(Axis.TIME, Rule.SPREAD, Measure.DISPERSION, Trait.NEVER_NEGATIVE, min_window=2)
-@said("the standard deviation of {x} on those of the last {d} days when {c}", "近{d}日内满足{c}时{x}的标准差")
-def ts_std_if(x: Array, c: Condition, d: Window) -> Array:
-    """Sample standard deviation of x over those of the last d bars on which c holds."""
-    count, _, squares = moments.selected(x, c, d)
-    return np.where(count >= 2, np.sqrt(squares / (count - 1)), np.nan)
+@said("the {d}-day standard deviation, with a half-life of {h} days, of {x}", "{x}的{d}日半衰加权标准差（半衰期{h}日）")
+def halflife_std(x: Array, d: Window, h: Positive) -> Array:
+    """Standard deviation of x under those weights, bias-corrected so that a long half-life gives ts_std."""
+    return np.sqrt(moments.decayed(x, d, h)[1])
 
 
-@operator(Axis.TIME, Rule.RATIO, Measure.RUN)
-@said("the days in a row on which {c}", "连续满足{c}的天数", aliases="barslastcount")
-def streak(c: SeriesCondition) -> Series:
-    """Bars in a row on which c has held; 0 if it does not today."""
-    return bars_since(c.fill_null(0) == 0).fill_null(age())
+@operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE)
+@said("the {d}-day mean, weighted by {w}, of {x}", "{x}以{w}加权的{d}日均值", aliases="vwma")
+def ts_weighted_mean(x: Array, w: Array, d: Window) -> Array:
+    """Mean of x over the last d bars, weighted by w."""
+    means = finite(windows.reduce(np.add, x * w, d) / finite(windows.reduce(np.add, w, d)))
+    return np.where(windows.is_flat(x, d) & ~np.isnan(means), x[d - 1 :], means)
 
 
-@operator(Axis.TIME, Rule.RATIO, Measure.RUN)
-@said("the days since the last on which {c}", "上次满足{c}距今天数", aliases="barslast")
-def bars_since(c: SeriesCondition) -> Series:
-    """Bars since c last held; 0 if it does today, and missing before the first time."""
-    return age() - pl.when(c.cast(pl.Boolean)).then(age()).forward_fill()
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.KEEPS_SIGN)
+@said("the mean of the {k} highest in {d} days of {x}", "{x}在近{d}日内最高{k}个值的均值")
+def ts_top_mean(x: Array, d: Window, k: Count) -> Array:
+    """Mean of the k highest x of the last d bars."""
+    return windows.mean_where_highest(x, x, d, k)
+
+
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.KEEPS_SIGN)
+@said("the mean of the {k} lowest in {d} days of {x}", "{x}在近{d}日内最低{k}个值的均值")
+def ts_bottom_mean(x: Array, d: Window, k: Count) -> Array:
+    """Mean of the k lowest x of the last d bars."""
+    return windows.mean_where_highest(x, -x, d, k)
+
+
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME)
+@said("the mean of {x} on the {k} of the last {d} days when {by} was highest", "近{d}日内{by}最高的{k}天里{x}的均值")
+def ts_top_mean_by(x: Array, by: Array, d: Window, k: Count) -> Array:
+    """Mean of x on the k of the last d bars with the highest `by`; the newest tie wins."""
+    return windows.mean_where_highest(x, by, d, k)
+
+
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME)
+@said("the mean of {x} on the {k} of the last {d} days when {by} was lowest", "近{d}日内{by}最低的{k}天里{x}的均值")
+def ts_bottom_mean_by(x: Array, by: Array, d: Window, k: Count) -> Array:
+    """Mean of x on the k of the last d bars with the lowest `by`; the newest tie wins."""
+    return windows.mean_where_highest(x, -by, d, k)
+
+
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDEMPOTENT, Trait.KEEPS_SIGN)
+@said("the highest value so far of {x}", "{x}的历史最大值", aliases="cum_max expanding_max")
+def cummax(x: Series) -> Series:
+    """Highest x since the stock's first bar, skipping missing values."""
+    return x.cum_max()
+
+
+@operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDEMPOTENT, Trait.KEEPS_SIGN)
+@said("the lowest value so far of {x}", "{x}的历史最小值", aliases="cum_min expanding_min")
+def cummin(x: Series) -> Series:
+    """Lowest x since the stock's first bar, skipping missing values."""
+    return x.cum_min()
 
 
 @operator(Axis.TIME, Rule.SIZE, Measure.TOTAL)
@@ -270,9 +313,9 @@ def cumsum(x: Series) -> Series:
 
 @operator(Axis.TIME, Rule.NUMBER, Measure.CALENDAR)
 @said("the stock's trading days so far", "该股至今的交易日数")
-def age() -> Series:
+def age(*, bars: Bars) -> Array:
     """The stock's bars so far: 1 on its first."""
-    return pl.int_range(1, pl.len() + 1)
+    return bars.before + 1.0
 
 
 def _squares_of_time(d: int) -> float:

@@ -1,0 +1,25 @@
+"""Which parts of a formula become whole columns, and which exist only a block at a time."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+
+from localagent.formula.engine.execution import is_fusable
+from localagent.formula.tree import Call, Node
+
+
+def stages(calls: Sequence[Call], kept: Container[Call]) -> list[list[Call]]:
+    """Divide calls that each follow their arguments into chains, in an order in which they can run.
+
+    A chain's last call becomes a column: because it is the result or is to be `kept`, because it or its user needs
+    whole columns, or because two chains use it.
+    """
+    users: dict[Node, set[Call]] = defaultdict(set)
+    chains: dict[Call, list[Call]] = {}
+    for call in reversed(calls):
+        owner = next(iter(users[call])) if len(users[call]) == 1 else call
+        if call in kept or not (is_fusable(call) and is_fusable(owner)):
+            owner = call
+        chains.setdefault(owner, []).append(call)
+        for argument in call.arguments:
+            users[argument].add(owner)
+    return [chain[::-1] for chain in reversed(chains.values())]
