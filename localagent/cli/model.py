@@ -26,13 +26,14 @@ def command() -> None:
     type=click.Choice(QUANTIZATIONS, case_sensitive=False),
     help="Instead of the one that `model list` shows.",
 )
+@click.option("--replace", is_flag=True, help="Replace another file that has the model's name.")
 @json_option
-def pull_model(name: str, folder: Path, quantization: str | None, as_json: bool) -> None:
+def pull_model(name: str, folder: Path, quantization: str | None, replace: bool, as_json: bool) -> None:
     """Download a model and save it as a GGUF."""
     from localagent.llm.download import pull
 
     with download_progress() as progress:
-        path = pull(name, folder, progress, quantization)
+        path = pull(name, folder, progress, quantization, replace)
     if as_json:
         print_json({"name": name.lower(), "path": path, "bytes": path.stat().st_size})
     else:

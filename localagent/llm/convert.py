@@ -1,7 +1,9 @@
-"""Turn SmolLM2's published safetensors into a GGUF, with a LoRA adapter merged in if there is one. Needs no torch."""
+"""Turn SmolLM2's or SmolLM3's safetensors into a GGUF, with any LoRA adapter merged in. Needs no torch."""
 
 import ctypes
 import json
+import re
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +16,8 @@ from safetensors import safe_open
 from localagent.errors import InputError
 from localagent.llm.progress import Progress
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+# By the config's model type: llama.cpp's architecture and pre-tokenizer.
+FAMILIES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
 ADAPTER_FORMAT = "1"
 SPECIALIST_TEMPLATE = "{{ messages[0].content }}"
 
@@ -47,7 +50,7 @@ def first_on_same_input(projection: str) -> str:
 def convert(
     source: Path, target: Path, quantization: str, adapter: Path | None = None, progress: Progress | None = None
 ) -> None:
-    """Write the model whose SOURCE_FILES are in the folder `source` to `target`."""
+    """Write the model whose published files are in the folder `source` to `target`."""
     report = progress or (lambda stage, done, total: None)
     merging = Adapter(adapter) if adapter else None
     if quantization == "F16":
@@ -61,18 +64,21 @@ def convert(
 
 
 def _write_unquantised(source: Path, target: Path, adapter: Adapter | None, report: Progress) -> None:
-    config, tokenizer, tokenizer_config = (json.loads((source / name).read_bytes()) for name in SOURCE_FILES[:3])
-    writer = gguf.GGUFWriter(target, "llama")
+    config, tokenizer = (json.loads((source / name).read_bytes()) for name in ("config.json", "tokenizer.json"))
+    architecture, pre_tokenizer = FAMILIES[config.get("model_type", "llama")]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_network(writer, config)
-    _describe_vocabulary(writer, config, tokenizer)
-    writer.add_chat_template(SPECIALIST_TEMPLATE if adapter else tokenizer_config["chat_template"])
+    _describe_vocabulary(writer, config, tokenizer, pre_tokenizer)
+    writer.add_chat_template(SPECIALIST_TEMPLATE if adapter else _chat_template(source))
     if adapter:
         writer.add_string("localagent.prompt_version", adapter.prompt_version)
 
-    gguf_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    gguf_names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    with safe_open(source / "model.safetensors", "numpy") as weights:
-        shapes = {name: weights.get_slice(name).get_shape() for name in sorted(weights.keys())}
+    with ExitStack() as opened:
+        shards = [opened.enter_context(safe_open(path, "numpy")) for path in source.glob("model*.safetensors")]
+        holders = {name: shard for shard in shards for name in shard.keys()}  # noqa: SIM118
+        shapes = {name: holders[name].get_slice(name).get_shape() for name in sorted(holders)}
         types = {name: np.dtype(np.float16 if len(shape) == 2 else np.float32) for name, shape in shapes.items()}
         for name, shape in shapes.items():
             renamed = f"{gguf_names.get_name(name.removesuffix('.weight'))}.weight"
@@ -83,7 +89,7 @@ def _write_unquantised(source: Path, target: Path, adapter: Adapter | None, repo
             writer.write_ti_data_to_file()
             # One tensor at a time, so that memory does not grow with the model.
             for done, name in enumerate(shapes, 1):
-                weight = weights.get_tensor(name).astype(np.float32)
+                weight = holders[name].get_tensor(name).astype(np.float32)
                 if adapter:
                     weight = adapter.merged(name, weight)
                 if count := heads.get(name.split(".")[-2]):
@@ -92,6 +98,13 @@ def _write_unquantised(source: Path, target: Path, adapter: Adapter | None, repo
                 report("Converting", done, len(shapes))
         finally:
             writer.close()
+
+
+def _chat_template(source: Path) -> str:
+    if (file := source / "chat_template.jinja").exists():
+        # These tags mark the assistant's tokens for training, and only transformers knows them.
+        return re.sub(r"{%-? *(end)?generation *-?%}", lambda tag: tag[0].replace("%", "#"), file.read_text("utf-8"))
+    return str(json.loads((source / "tokenizer_config.json").read_bytes())["chat_template"])
 
 
 def _interleave_halves(weight: np.ndarray, heads: int) -> np.ndarray:
@@ -113,15 +126,18 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
-def _describe_vocabulary(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
-    ids = tokenizer["model"]["vocab"]
+def _describe_vocabulary(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], pre: str) -> None:
+    added = {token["content"]: token for token in tokenizer["added_tokens"]}
+    ids = tokenizer["model"]["vocab"] | {content: token["id"] for content, token in added.items()}
     tokens = sorted(ids, key=ids.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    kind = gguf.TokenType
+    kinds = {content: kind.CONTROL if token["special"] else kind.USER_DEFINED for content, token in added.items()}
+    merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in tokenizer["model"]["merges"]]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_token_types([kinds.get(token, kind.NORMAL) for token in tokens])
+    writer.add_token_merges(merges)
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)

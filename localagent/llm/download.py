@@ -14,14 +14,38 @@ from localagent.llm.progress import Progress
 ADAPTER = Path(__file__).with_name("specialist.safetensors")
 
 
-def pull(name: str, folder: Path, progress: Progress | None = None, quantization: str | None = None) -> Path:
-    """Save the named model in `folder`. An earlier copy stays until the new one is whole."""
+def pull(
+    name: str, folder: Path, progress: Progress | None = None, quantization: str | None = None, replace: bool = False
+) -> Path:
+    """Save the named model in `folder`. An earlier copy stays until the new one is whole; another model stays."""
     model = known_model(name)
-    if model.weights.endswith(".gguf") and quantization not in (None, model.quantization):
+    if model.gguf and quantization not in (None, model.quantization):
         raise InputError(f"{model.name} is pulled as published, in {model.quantization}; leave out --quantization")
     target = model.path_in(folder, quantization)
-    _build(model, target, quantization or model.quantization, progress)
+    with replacing(target) as scratch:
+        _build(model, scratch, quantization or model.quantization, progress)
+        if target.exists() and not (replace or _is_copy(target, scratch) or _is_specialist(target)):
+            raise InputError(f"{target} is not the file that localagent writes: pass another --folder, or --replace")
     return target
+
+
+def _is_copy(old: Path, new: Path) -> bool:
+    """Whole or cut short."""
+    with old.open("rb") as theirs, new.open("rb") as ours:
+        return all(chunk == ours.read(len(chunk)) for chunk in iter(lambda: theirs.read(1 << 20), b""))
+
+
+def _is_specialist(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"localagent.prompt_version" in file.read(1 << 23)
+
+
+def fetch_default() -> None:
+    """The download alone, which the installer runs while llama.cpp compiles."""
+    from localagent.llm.hub import fetch
+
+    for filename in () if default_path().exists() else DEFAULT.files:
+        fetch(DEFAULT, filename)
 
 
 def default_path() -> Path:
@@ -37,27 +61,22 @@ def default_model(progress: Progress | None = None) -> Path:
     if not _is_sound(path):
         with _alone(path, progress):
             if not _is_sound(path):
-                _build(DEFAULT, path, DEFAULT.quantization, progress)
+                with replacing(path) as scratch:
+                    _build(DEFAULT, scratch, DEFAULT.quantization, progress)
                 write_text(path.with_suffix(".crc32"), _checksum(path))
     return path
 
 
 def _build(model: KnownModel, target: Path, quantization: str, progress: Progress | None) -> None:
     # Imported here, as a run with the model in place needs neither.
-    from localagent.llm.convert import SOURCE_FILES, convert
+    from localagent.llm.convert import convert
     from localagent.llm.hub import fetch
 
-    # Entered before the download, so that a folder that cannot be written is refused at once.
-    with replacing(target) as scratch:
-        scratch.touch()
-        weights = fetch(model, model.weights, progress)
-        if weights.suffix == ".gguf":
-            shutil.copyfile(weights, scratch)
-            return
-        for filename in SOURCE_FILES:
-            if filename != model.weights:
-                fetch(model, filename, progress)
-        convert(weights.parent, scratch, quantization, ADAPTER if model.specialist else None, progress)
+    first, *_ = (fetch(model, filename, progress) for filename in model.files)
+    if model.gguf:
+        shutil.copyfile(first, target)
+    else:
+        convert(first.parent, target, quantization, ADAPTER if model.specialist else None, progress)
 
 
 def _is_sound(path: Path) -> bool:

@@ -18,11 +18,15 @@ class KnownModel:
     quantization: str
     megabytes: int
     """Roughly, of the finished GGUF."""
-    weights: str = "model.safetensors"
-    """The file to download: safetensors to convert, or a GGUF to keep as it is."""
+    gguf: str | None = None
+    """A published GGUF, kept as it is. Without one, the files in `sha256` are converted."""
     specialist: bool = False
     sha256: Mapping[str, str] = field(default_factory=dict, hash=False)
     """By file name. A large file that is not pinned here is checked against the hash that the Hub publishes."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.gguf,) if self.gguf else tuple(self.sha256)
 
     def path_in(self, folder: Path, quantization: str | None = None) -> Path:
         suffix = "" if quantization in (None, self.quantization) else f"-{quantization}".lower()
@@ -56,6 +60,21 @@ KNOWN_MODELS = (
     DEFAULT,
     KnownModel(
         "qwen", "Qwen3-4B; quality unmeasured", "Qwen/Qwen3-4B-GGUF", "main", "Q4_K_M", 2500, "Qwen3-4B-Q4_K_M.gguf"
+    ),
+    KnownModel(
+        "smollm3-3b",
+        "SmolLM3-3B, a general model",
+        "HuggingFaceTB/SmolLM3-3B",
+        "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+        "Q4_0",
+        1810,
+        sha256={
+            "config.json": "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1",
+            "tokenizer.json": "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005",
+            "chat_template.jinja": "a67c8ce5792ac7cabbdd2c00d55bcea8e5f634408502ac27473e5a02366cab39",
+            "model-00001-of-00002.safetensors": "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
+            "model-00002-of-00002.safetensors": "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+        },
     ),
     _SMALLEST,
     _smollm2(
