@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from localagent.errors import InputError
+from localagent.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from localagent.api import evaluate, load, mine, rank_ic
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from localagent.runs.result import MineResult, Result
     from localagent.search.options import SearchOptions
 
-__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "MineResult",

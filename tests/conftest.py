@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -6,11 +7,21 @@ import pytest
 from hypothesis import settings
 
 from localagent.cli import main
+from localagent.files import cache_folder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def users_cache(tmp_path_factory):
+    """Tests start with an empty cache. Only the models, which are slow to make, are kept in the user's."""
+    folder = cache_folder()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOCALAGENT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield folder
 
 
 @pytest.fixture(scope="session")
@@ -74,20 +85,24 @@ def small_data(small_market, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def default_gguf():
+def default_gguf(users_cache):
     """The default model, from the user's cache. The first use downloads it."""
     from localagent.llm.download import default_model
 
-    return default_model()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOCALAGENT_CACHE", str(users_cache))
+        kept = default_model()
+    (folder := cache_folder() / "models").mkdir(exist_ok=True)
+    shutil.copy(kept.with_suffix(".crc32"), folder)
+    return Path(shutil.copy(kept, folder))
 
 
 @pytest.fixture(scope="session")
-def stock_gguf():
+def stock_gguf(users_cache):
     """A real general-purpose model with K-quants, whose logits show any change in how a prompt is batched."""
-    from localagent.files import cache_folder
     from localagent.llm.download import pull
 
-    folder = cache_folder() / "tests"
+    folder = users_cache / "tests"
     return next(folder.glob("*.gguf"), None) or pull("smollm2-135m", folder, None, "Q4_K_M")
 
 

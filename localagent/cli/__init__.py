@@ -8,13 +8,13 @@ from typing import NoReturn
 
 import click
 
-from localagent import __version__
 from localagent.cli.common import Exit, print_json, printable
 from localagent.errors import InputError
+from localagent.version import __version__
 
 COMMANDS = (
     *("mine", "chat", "discover", "eval", "compare", "picks", "export", "library"),
-    *("data", "operators", "catalogue", "batch", "replay", "model", "doctor"),
+    *("data", "operators", "catalogue", "batch", "replay", "model", "doctor", "completion"),
 )
 COMMANDS = tuple(name for name in COMMANDS if find_spec(f"localagent.cli.{name}"))  # type: ignore[assignment]
 

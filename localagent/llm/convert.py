@@ -16,6 +16,7 @@ from safetensors import safe_open
 from localagent.errors import InputError
 from localagent.llm.progress import Progress
 
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 # By the config's model type: llama.cpp's architecture and pre-tokenizer.
 FAMILIES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
 ADAPTER_FORMAT = "1"

@@ -58,9 +58,9 @@ def default_path() -> Path:
 def default_model(progress: Progress | None = None) -> Path:
     """The specialist, set up on first use and again if it has been damaged; otherwise this touches no network."""
     path = default_path()
-    if not _is_sound(path):
+    if not is_sound(path):
         with _alone(path, progress):
-            if not _is_sound(path):
+            if not is_sound(path):
                 with replacing(path) as scratch:
                     _build(DEFAULT, scratch, DEFAULT.quantization, progress)
                 write_text(path.with_suffix(".crc32"), _checksum(path))
@@ -79,7 +79,7 @@ def _build(model: KnownModel, target: Path, quantization: str, progress: Progres
         convert(first.parent, target, quantization, ADAPTER if model.specialist else None, progress)
 
 
-def _is_sound(path: Path) -> bool:
+def is_sound(path: Path) -> bool:
     try:
         return path.with_suffix(".crc32").read_bytes() == _checksum(path).encode()
     except OSError:

@@ -14,7 +14,6 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from localagent import __version__
 from localagent.agent.turn import Step
 from localagent.errors import InputError
 from localagent.files import product_digest, write_text
@@ -24,6 +23,7 @@ from localagent.runs.migrations import FORMAT_VERSION, migrate
 from localagent.runs.result import Status
 from localagent.scoring.scorer import Metrics
 from localagent.search.outcome import SearchOutcome
+from localagent.version import __version__
 
 LAST = "last"
 MANIFEST, TRANSCRIPT, REPORT = "manifest.json", "transcript.jsonl", "report.html"
