@@ -1,7 +1,6 @@
 """Whether a tree is a formula that can be computed on a given panel."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -16,6 +15,16 @@ from localagent.formula.tree import Call, Name, Node, Number, Text, parts
 from localagent.formula.units import PURE, unit_of
 from localagent.panel.panel import Panel
 
+AXES = {"ts": Axis.TIME, "rolling": Axis.TIME, "moving": Axis.TIME, "cs": Axis.CROSS}
+FORMULAS = {
+    **dict.fromkeys(("pow", "power"), "write x ** y"),
+    "log10": "write log(x) / log(10)",
+    "log2": "write log(x) / log(2)",
+    "log1p": "write log(1 + x)",
+    "tan": "write sin(x) / cos(x)",
+    "sma": "the plain mean is ts_mean(x, d); TongDaXin's SMA(X, N, M) is smooth(x, M / N)",
+}
+"""For other tools' functions that are no single operator here."""
 TEXT_RULE = "text can only group stocks, or be compared as in sector == 'Energy'"
 
 
@@ -84,16 +93,34 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 def operator_named(name: str) -> Operator:
     if name in OPERATORS:
         return OPERATORS[name]
-    callable_names = [operator.name for operator in OPERATORS.values() if not operator.infix]
-    lower = name.lower()
-    bare = re.sub("^(ts|cs)_?", "", lower)
-    guesses = (lower, f"ts_{lower}", bare, *(each.name for each in OPERATORS.values() if bare in each.aliases))
-    close = next((guess for guess in guesses if guess in callable_names), None) or nearest(name, callable_names)
+    close = _meant_by(name.lower())
     elsewhere = "see `localagent operators`, or `localagent catalogue` for named indicators"
-    advice = f"did you mean {OPERATORS[close].signature}?" if close else elsewhere
-    if lower in ("pow", "power"):
-        advice = "write x ** y"
-    raise FormulaError(f"there is no operator {name[:60]!r}; {advice}")
+    advice = f"did you mean {' or '.join(each.signature for each in close)}?" if close else elsewhere
+    raise FormulaError(f"there is no operator {name[:60]!r}; {FORMULAS.get(name.lower(), advice)}")
+
+
+def _meant_by(name: str) -> list[Operator]:
+    """Only another name for the same thing, or one slip of the finger: a mere likeness may mean something else."""
+    name = name.replace("_", "")
+    prefix = next((each for each in AXES if name.startswith(each)), "")
+    on_axis = [each for each in OPERATORS.values() if not each.infix and AXES.get(prefix, each.axis) is each.axis]
+    spellings = {each: [word.replace("_", "") for word in (each.name, *each.aliases)] for each in on_axis}
+    bare = name.removeprefix(prefix)
+    for guesses in ({name}, {bare}, {f"ts{bare}", f"cs{bare}"}):
+        if found := [each for each in on_axis if guesses.intersection(spellings[each])]:
+            return found
+    return [each for each in on_axis if name.isalpha() and _is_slip(name, spellings[each][0])]
+
+
+def _is_slip(typed: str, word: str) -> bool:
+    """Two neighbours swapped or, in a longer word, one letter added, dropped or changed."""
+    start = next(
+        (place for place, (a, b) in enumerate(zip(typed, word, strict=False)) if a != b), min(len(typed), len(word))
+    )
+    typed_rest, rest = typed[start:], word[start:]
+    if typed_rest == rest[:2][::-1] + rest[2:]:
+        return True
+    return len(word) > 4 and (typed_rest[1:] in (rest, rest[1:]) or typed_rest == rest[1:])
 
 
 def check(node: Node, scope: Scope) -> None:

@@ -9,7 +9,7 @@ from typing import ClassVar
 from localagent.formula.checker import FormulaError, Invocation, Scope, check_call, operator_named, parameters_of
 from localagent.formula.printer import BINDINGS, Binding
 from localagent.formula.tree import Call, Node, Number, fold
-from localagent.panel.aliases import STANDARD, roles_of
+from localagent.panel.aliases import STANDARD, roles_of, vendor_column
 
 ARITHMETIC: dict[str, Callable[..., float]] = {
     "+": operator.add,
@@ -42,9 +42,10 @@ class Native:
     def name(self, name: str) -> Node:
         if name.startswith("$"):
             raise FormulaError(f"{name[:60]} is Qlib's notation: drop the $, or use --dialect qlib")
-        if not (name.isascii() or name in self.scope or name in self.scope.defined):
+        if not (name in self.scope or name in self.scope.defined):
             # Reading a file renames its 收盘价 to close, and its owner may still call it that.
-            name = next((role for role in roles_of(name) if role in STANDARD), name)
+            standard = (role for role in roles_of(name) if role in STANDARD and not name.isascii())
+            name = vendor_column(name, (*self.scope.numeric, *self.scope.text)) or next(standard, name)
         return self.scope.resolve(name)
 
     def define(self, name: str, node: Node) -> None:

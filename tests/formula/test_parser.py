@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -54,7 +56,7 @@ def test_reads_what_people_type(typed, canonical):
         ("vwap", "no column 'vwap'; it has open, close, volume"),
         (
             "1 + MEAN(close, 5)",
-            "at character 5, 'MEAN(close, 5)': there is no operator 'MEAN'; did you mean ts_mean(x, d)?",
+            "at character 5, 'MEAN(close, 5)': there is no operator 'MEAN'; did you mean ts_mean(x, d) or cs_mean(x)?",
         ),
         ("shift(close, 1)", "did you mean delay(x, d)?"),
         ("ts_delta(close, 1)", "did you mean delta(x, d)?"),
@@ -118,6 +120,30 @@ def test_says_what_is_wrong(formula, message):
     with pytest.raises(FormulaError) as error:
         parse(formula, SCOPE)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("MA", "ts_mean"),
+        ("TSMAX", "ts_max"),
+        ("CSRank", "rank"),
+        ("rolling_min", "ts_min"),
+        ("ts_arg_max", "ts_argmax"),
+        ("rnak", "rank"),
+        ("winsorise", "winsorize"),
+        ("Sum", "ts_sum cs_sum"),
+        *((name, "") for name in ("ma5", "macd", "sinh", "group_max", "cummean", "stdp", "ts_scale", "cs_skew")),
+    ],
+)
+def test_suggests_only_what_means_the_same(name, meant):
+    with pytest.raises(FormulaError) as error:
+        parse(f"{name}(close, 5)", SCOPE)
+    assert re.findall(r"(\w+)\(", error.value.cause) == meant.split()
+
+
+def test_a_usual_name_finds_the_vendors_column():
+    assert to_text(parse("1 / pe", SCOPE)) == "1 / 市盈率"
 
 
 def test_expands_defined_names():

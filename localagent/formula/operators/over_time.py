@@ -55,7 +55,7 @@ def ts_sum(x: Array, d: VaryingWindow) -> Array:
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.AVERAGE, Trait.IDENTITY_OVER_ONE_BAR, Trait.KEEPS_SIGN)
-@said("the {d}-day mean of {x}", "{x}的{d}日均值", aliases="ma sma avg average rolling_mean")
+@said("the {d}-day mean of {x}", "{x}的{d}日均值", aliases="ma avg average")
 def ts_mean(x: Array, d: VaryingWindow) -> Array:
     """Mean of x over the last d bars."""
     return windows.mean(x, d) if isinstance(d, int) else d.mean(x)
@@ -83,21 +83,21 @@ def ts_max(x: Array, d: VaryingWindow) -> Array:
 
 
 @operator(Axis.TIME, Rule.NUMBER, Measure.TOTAL, Trait.IDENTITY_OVER_ONE_BAR)
-@said("the {d}-day product of {x}", "{x}的{d}日连乘积")
+@said("the {d}-day product of {x}", "{x}的{d}日连乘积", aliases="prod")
 def ts_product(x: Array, d: Window) -> Array:
     """Product of x over the last d bars."""
     return windows.reduce(np.multiply, x, d)
 
 
 @operator(Axis.TIME, Rule.SPREAD, Measure.DISPERSION, Trait.NEVER_NEGATIVE, min_window=2)
-@said("the {d}-day standard deviation of {x}", "{x}的{d}日标准差", aliases="stddev stdev std_dev")
+@said("the {d}-day standard deviation of {x}", "{x}的{d}日标准差", aliases="stddev stdev")
 def ts_std(x: Array, d: Window) -> Array:
     """Sample standard deviation of x over the last d bars."""
     return np.sqrt(ts_var(x, d))
 
 
 @operator(Axis.TIME, Rule.VARIANCE, Measure.DISPERSION, min_window=2)
-@said("the {d}-day variance of {x}", "{x}的{d}日方差")
+@said("the {d}-day variance of {x}", "{x}的{d}日方差", aliases="variance")
 def ts_var(x: Array, d: Window) -> Array:
     """Sample variance of x over the last d bars."""
     _, squares = moments.spread(x, d)
@@ -121,7 +121,7 @@ def ts_mad(x: Array, d: Window) -> Array:
 
 
 @operator(Axis.TIME, Rule.SHAPE, Measure.ASYMMETRY, min_window=3)
-@said("the {d}-day skewness of {x}", "{x}的{d}日偏度")
+@said("the {d}-day skewness of {x}", "{x}的{d}日偏度", aliases="skewness")
 def ts_skew(x: Array, d: Window) -> Array:
     """Bias-corrected skewness of x over the last d bars."""
     second, third, _ = moments.shape(x, d)
@@ -129,7 +129,7 @@ def ts_skew(x: Array, d: Window) -> Array:
 
 
 @operator(Axis.TIME, Rule.SHAPE, Measure.TAILS, min_window=4)
-@said("the {d}-day excess kurtosis of {x}", "{x}的{d}日超额峰度")
+@said("the {d}-day excess kurtosis of {x}", "{x}的{d}日超额峰度", aliases="kurtosis")
 def ts_kurt(x: Array, d: Window) -> Array:
     """Bias-corrected excess kurtosis of x over the last d bars."""
     second, _, fourth = moments.shape(x, d)
