@@ -7,7 +7,7 @@ from localagent.errors import InputError
 from localagent.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from localagent.api import evaluate, load, mine, rank_ic
+    from localagent.api import batch, evaluate, load, mine, rank_ic, replay
     from localagent.llm.options import ModelOptions
     from localagent.panel.panel import Panel
     from localagent.runs.result import MineResult, Result
@@ -20,10 +20,12 @@ __all__ = [
     "Panel",
     "Result",
     "SearchOptions",
+    "batch",
     "evaluate",
     "load",
     "mine",
     "rank_ic",
+    "replay",
 ]
 
 

@@ -31,7 +31,7 @@ def test_alphalens_takes_the_factor_and_agrees(us_panel):
 
 
 def test_mine_returns_a_typed_result_and_prints_nothing(small_market, tmp_path, monkeypatch, capfd):
-    monkeypatch.setattr("localagent.api.load_model", lambda _: scripted(apply(FORMULA), FINISH))
+    monkeypatch.setattr("localagent.runs.models.load_model", lambda _: scripted(apply(FORMULA), FINISH))
     result = localagent.mine("5-day reversal", data=small_market.frame, seed=1, runs=tmp_path)
     assert isinstance(result, localagent.MineResult)
     assert (result.status, result.expression, result.output) == ("finished", FORMULA, None)

@@ -1,6 +1,5 @@
 """`localagent batch`."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +7,10 @@ import click
 
 from localagent.cli.common import Exit, console, json_option, print_json, say
 from localagent.cli.flags import PATH, destination_option, job_options, runs_option
-from localagent.cli.show import counter, download_progress
+from localagent.cli.show import download_progress
 
 if TYPE_CHECKING:
+    from localagent.runs.batch.sweep import BatchResult
     from localagent.runs.job import Job
 
 
@@ -49,49 +49,31 @@ def command(
     FILE has one request a line, or JSON Lines such as {"request": "...", "formulas": ["an accepted answer"]}.
     Run the same command again to resume.
     """
-    from localagent.files import write_table
-    from localagent.llm.options import default_threads
-    from localagent.runs.batch import workers as places
     from localagent.runs.batch.requests import read_requests
-    from localagent.runs.batch.summary import summarise
-    from localagent.runs.batch.sweep import Sweep
+    from localagent.runs.batch.sweep import run_batch
     from localagent.runs.output import check_destination
 
     requests = read_requests(file)
     check_destination(output, template.setup, also_read=file)
-    threads = template.model.threads or (1 if ray else default_threads(workers))
-    template = template.model_copy(update={"model": template.model.model_copy(update={"threads": threads})})
     paths = [None if model == Path("default") else model for model in dict.fromkeys(models)] or [None]
     with download_progress() as progress:
-        sweep = Sweep(requests, template, paths, seeds, runs, report=report, progress=progress)
-    local = partial(places.in_processes, workers=workers) if workers > 1 else places.here
-    with counter(console(stderr=True), "Jobs") as on_job:
-        ran = sweep.run(partial(places.on_ray, address=ray, threads=threads) if ray else local, on_job)
-    table, panel = sweep.table(), sweep.market.panel
-    all_failed = (table["status"] == "failed").all()
-    keep_earlier = all_failed and output.exists()
-    if not keep_earlier:
-        texts = ("request", "model", "run", "reason", "language", "difficulty", "data", "universe")
-        write_table(output, table, untrusted=texts)
-    summary = summarise(table) | {
-        "ran": ran,
-        "output": None if keep_earlier else output,
-        "provenance": sweep.market.provenance.model_dump(),
-        "simulated": panel.simulated,
-        "warnings": panel.warnings,
-    }
+
+        def on_job(done: int, total: int) -> None:
+            progress(f"{total:,} jobs", done, total)
+
+        how: dict[str, Any] = {"workers": workers, "ray": ray, "report": report, "progress": progress, "on_job": on_job}
+        result = run_batch(requests, template, paths, seeds, runs, output, **how)
     if as_json:
-        print_json(summary | {"results": table.to_dicts()})
+        print_json(result.to_dict())
     else:
-        _show(summary, several_seeds=len(seeds) > 1, greedy=template.model.temperature == 0)
-        say(console(), "Data:", sweep.market.provenance)
-    if all_failed:
-        say(console(stderr=True), "Every job failed. The first:", table["reason"][0], "bold red")
-    return Exit.NO_FACTOR if all_failed else Exit.DONE
+        _show(result, several_seeds=len(seeds) > 1, greedy=template.model.temperature == 0)
+    if result.all_failed:
+        say(console(stderr=True), "Every job failed. The first:", result.table["reason"][0], "bold red")
+    return Exit.NO_FACTOR if result.all_failed else Exit.DONE
 
 
-def _show(summary: dict[str, Any], several_seeds: bool, greedy: bool) -> None:
-    terminal = console()
+def _show(result: "BatchResult", several_seeds: bool, greedy: bool) -> None:
+    terminal, summary = console(), result.to_dict()
     statuses = ", ".join(f"{count} {status}" for status, count in summary["statuses"].items())
     say(terminal, "Jobs:", f"{summary['jobs']} ({statuses}); {summary['ran']} were run just now")
     for row in summary["agreement"] if several_seeds else ():
@@ -102,6 +84,7 @@ def _show(summary: dict[str, Any], several_seeds: bool, greedy: bool) -> None:
     for row in summary["accuracy"]:
         saved = f"{row['right_and_saved']:.1%} right and saved, {row['wrong_and_saved']:.1%} wrong and saved"
         say(terminal, "Right:", f"{row['model']}, {row['group']}: {row['correct']:.1%} of {row['jobs']}; {saved}")
+    say(terminal, "Data:", result.provenance)
     for warning in summary["warnings"]:
         say(terminal, "Warning:", warning, "yellow")
     if summary["output"]:

@@ -16,6 +16,7 @@ from localagent.cli.show import download_progress
 @click.option("--model", type=PATH, help="Where the model is now.")
 @click.option("--data", type=PATH, multiple=True, help="Where the data is now. Repeatable.")
 @click.option("--join", "joins", multiple=True, metavar="FILE", help="Where the joined tables are now. Repeatable.")
+@click.option("--benchmark", metavar="FILE", help="Where the benchmark is now.")
 @runs_option
 @threads_option
 @json_option
@@ -25,6 +26,7 @@ def command(
     model: Path | None,
     data: tuple[Path, ...],
     joins: tuple[str, ...],
+    benchmark: str | None,
     runs: Path,
     threads: int | None,
     as_json: bool,
@@ -42,6 +44,7 @@ def command(
             model=model,
             data=data,
             joins=joins,
+            benchmark=benchmark,
             threads=threads,
             progress=progress,
         )
@@ -53,6 +56,11 @@ def command(
             say(terminal, "Different,", f"first at {difference.where}.", "bold red")
             say(terminal, "Recorded:", difference.recorded)
             say(terminal, "Replayed:", difference.replayed)
+            if not outcome.endings:
+                say(terminal, "Same:", "the expression, its values and its scores.", "green")
+            for other in outcome.endings:
+                if other != difference and not isinstance(other.recorded, dict | list):
+                    say(terminal, "Also:", f"{other.where} was {other.recorded} and is {other.replayed}")
         else:
             say(terminal, "Identical:", f"all {outcome.steps} steps, and what came of them.", "bold green")
         for change in outcome.changes:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
-from localagent.panel.options import ReadOptions
+from localagent.panel.options import FRAME, ReadOptions
 from localagent.scoring.analysis import AnalysisOptions
 from localagent.search.options import SearchOptions
 
@@ -52,25 +52,35 @@ class Setup(BaseModel):
         return date.fromisoformat(str(day).replace("/", "-")) if isinstance(day, str | int) else day
 
     @property
+    def tables(self) -> tuple[str, ...]:
+        """The paths of the joined tables and the benchmark; FRAME for each that Python code passed in."""
+        recorded = self.reading.model_dump(mode="json")
+        tables = (*recorded["joins"], recorded["benchmark"])
+        return tuple(table if isinstance(table, str) else table[1] for table in tables if table)
+
+    @property
+    def on_disk(self) -> bool:
+        return FRAME not in self.tables
+
+    @property
     def inputs(self) -> tuple[Path, ...]:
         """All that is read, and so must never be written."""
-        others = (*self.reading.joins, getattr(self.reading, "benchmark", None), self.library)
-        return (*self.data, *(Path(other) for other in others if isinstance(other, str | Path)))
+        return (*self.data, *map(Path, self.tables), *filter(None, [self.library]))
 
     def anchored(self) -> "Setup":
         """The same, meaning the same files from any folder."""
 
-        def absolute(source: object) -> object:
-            return str(Path(source).expanduser().absolute()) if isinstance(source, str) else source
+        def absolute(table: object) -> object:
+            if isinstance(table, tuple):
+                return table[0], absolute(table[1])
+            return str(Path(table).expanduser().absolute()) if isinstance(table, str) and table != FRAME else table
 
-        files = {
-            "joins": tuple(map(absolute, self.reading.joins)),
-            "benchmark": absolute(getattr(self.reading, "benchmark", None)),
+        files = {"joins": tuple(map(absolute, self.reading.joins)), "benchmark": absolute(self.reading.benchmark)}
+        paths = {
+            "data": tuple(path.absolute() for path in self.data),
+            "library": self.library and self.library.absolute(),
         }
-        data, library = tuple(path.absolute() for path in self.data), self.library and self.library.absolute()
-        return self.model_copy(
-            update={"data": data, "library": library, "reading": self.reading.model_copy(update=files)}
-        )
+        return self.model_copy(update=paths | {"reading": self.reading.model_copy(update=files)})
 
     def using(self, *texts: str | None) -> "Setup":
         """With only the library's names that it or `texts` mention: a record must not give the others away."""

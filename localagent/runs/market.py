@@ -11,7 +11,7 @@ from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.panel.load import load_panel
-from localagent.panel.options import ReadOptions
+from localagent.panel.options import FRAME, ReadOptions
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import simulated_market
 from localagent.report.provenance import Provenance
@@ -60,7 +60,7 @@ class Market:
     def provenance(self) -> Provenance:
         panel, setup = self.panel, self.setup
         data = ", ".join(map(str, setup.data)) or ("the simulated market" if panel.simulated else "data in memory")
-        joins = ", ".join(join if isinstance(join, str) else "a frame" for join in setup.reading.joins)
+        joins = ", ".join("a frame" if table == FRAME else table for table in setup.tables)
         return Provenance(
             data=f"{data} joined with {joins}" if joins else data,
             universe=setup.universe,
@@ -79,4 +79,4 @@ class Market:
 
 
 def read_panel(paths: tuple[Path, ...], reading: ReadOptions) -> Panel:
-    return load_panel(paths[0] if len(paths) == 1 else paths or simulated_market(), reading)
+    return load_panel(paths or simulated_market(), reading)

@@ -10,8 +10,10 @@ from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Step
 from localagent.errors import InputError
 from localagent.llm.progress import Progress
+from localagent.panel.panel import Panel
 from localagent.runs.job import Job
 from localagent.runs.market import Market
+from localagent.runs.migrations import changed_since
 from localagent.runs.mine import Run
 from localagent.runs.models import load_model
 from localagent.runs.record import Manifest, load_run
@@ -29,9 +31,13 @@ class Difference:
 class Replay:
     difference: Difference | None
     """The first one."""
+    endings: tuple[Difference, ...]
+    """Those in the status, expression, values and scores. With none, only the way there differs."""
     changes: tuple[str, ...]
     """What is not as it was: the model, the data or a version."""
     steps: int
+    made_by: str
+    """The version of localagent that wrote the record."""
 
     @property
     def identical(self) -> bool:
@@ -45,14 +51,18 @@ def replay(
     model: Path | None = None,
     data: Sequence[Path] = (),
     joins: Sequence[str] = (),
+    benchmark: str | None = None,
+    panel: Panel | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Replay:
-    """`model`, `data` and `joins` say where the recorded files are now."""
+    """`model`, `data`, `joins` and `benchmark` say where the recorded files are now; `panel` stands in for the data."""
     recorded, steps = load_run(folder)
-    job = _relocated(recorded.job, model, data, joins, threads)
-    if not job.setup.data and not recorded.simulated:
-        raise InputError(f"{folder} was run on a frame in memory: save that frame and pass it as --data")
+    job = _relocated(recorded.job, model, data, joins, benchmark, threads)
+    if panel is None and not (job.setup.on_disk and (job.setup.data or recorded.simulated)):
+        raise InputError(
+            f"{folder} was run on a frame in memory: save that frame and pass it as --data, --join or --benchmark"
+        )
     if not recorded.complete:
         if not steps:
             raise InputError(f"{folder} ended before its first step, so there is nothing to replay")
@@ -60,20 +70,24 @@ def replay(
     if job.search and recorded.search and getattr(job.search, "minutes", None):  # The clock ended it, at this trial.
         search = job.search.model_copy(update={"trials": recorded.search.trials, "minutes": None})
         job = job.model_copy(update={"search": search})
-    market = Market(job.setup)
+    market = Market(job.setup, panel)
     use_model = use_model and recorded.model_sha256 is not None
     writer = load_model(job.model, progress) if use_model else ScriptedModel(steps)
     with tempfile.TemporaryDirectory() as scratch:
         rerun = Path(scratch, "run")
         Run(job, market, writer, rerun).execute()
         replayed, new_steps = load_run(rerun)
-    comparisons = [*_steps(steps, new_steps), *(_endings(recorded, replayed) if recorded.complete else ())]
-    first = next((each for each in comparisons if each.recorded != each.replayed), None)
-    return Replay(first, tuple(_changes(recorded, replayed)), len(steps))
+    on_the_way = [each for each in _steps(steps, new_steps) if each.recorded != each.replayed]
+    endings = [each for each in _endings(recorded, replayed) if recorded.complete and each.recorded != each.replayed]
+    first, made_by = next(iter(on_the_way + endings), None), recorded.versions.get("localagent", "unknown")
+    return Replay(first, tuple(endings), tuple(_changes(recorded, replayed)), len(steps), made_by)
 
 
-def _relocated(job: Job, model: Path | None, data: Sequence[Path], joins: Sequence[str], threads: int | None) -> Job:
-    reading = job.setup.reading.model_copy(update={"joins": tuple(joins) or job.setup.reading.joins})
+def _relocated(
+    job: Job, model: Path | None, data: Sequence[Path], joins: Sequence[str], benchmark: str | None, threads: int | None
+) -> Job:
+    moved = {"joins": tuple(joins), "benchmark": benchmark}
+    reading = job.setup.reading.model_copy(update={name: files for name, files in moved.items() if files})
     setup = job.setup.model_copy(update={"data": tuple(data) or job.setup.data, "reading": reading})
     options = job.model.model_copy(update={"path": model or job.model.path, "threads": threads})
     return job.model_copy(update={"setup": setup, "model": options})
@@ -94,7 +108,7 @@ def _endings(recorded: Manifest, replayed: Manifest) -> Iterator[Difference]:
             now = new.model_dump(mode="json")
             # A figure that a later release added is no difference.
             for name, value in old.model_dump(mode="json", exclude_unset=True).items():
-                yield Difference(f"{part}, {name}", value, now[name])
+                yield Difference(f"{part}, {name}", value, now.get(name, value))
 
 
 def _changes(recorded: Manifest, replayed: Manifest) -> Iterator[str]:
@@ -102,6 +116,15 @@ def _changes(recorded: Manifest, replayed: Manifest) -> Iterator[str]:
         yield "the model is not the recorded one"
     if replayed.data_sha256 != recorded.data_sha256:
         yield "the data is not the recorded data"
-    for name, old in recorded.versions.items():
-        if (new := replayed.versions.get(name, old)) != old:
-            yield f"the version of {name} was {old} and is {new}"
+    then, now = dict(recorded.versions), replayed.versions
+    if (release := then.pop("localagent", None)) != now["localagent"]:
+        yield f"localagent {release} made the record, and this is {now['localagent']}: see its changelog"
+        yield from changed_since(release or "0", searched=recorded.job.search is not None)
+        then.pop("build", None)
+    for name, old in then.items():
+        if (new := now.get(name, old)) != old:
+            yield (
+                "localagent's own code has changed"
+                if name == "build"
+                else f"the version of {name} was {old} and is {new}"
+            )

@@ -38,6 +38,12 @@ class Result:
     def metrics(self) -> Metrics | None:
         return self.analysis.metrics if self.analysis else None
 
+    def saved_expression(self) -> str:
+        """For use as a factor elsewhere."""
+        if self.expression is None:
+            raise InputError("the run ended without a factor")
+        return self.expression
+
     def to_pandas(self) -> "pd.Series[float]":
         """The factor as alphalens takes it: indexed by date and asset, without missing values."""
         if self.values is None:
@@ -75,6 +81,11 @@ class MineResult(Result):
     steps: tuple[Step, ...] = ()
     run: Path
     search: SearchOutcome | None = None
+
+    def saved_expression(self) -> str:
+        if self.status == "unsure":
+            raise InputError("the run was unsure: to use its best guess, give its `expression`")
+        return super().saved_expression()
 
     def to_dict(self) -> dict[str, Any]:
         payload = super().to_dict() | {

@@ -1,7 +1,8 @@
 """Plan a batch, run what is not yet done, and tabulate it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,23 @@ from typing import Any
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.files import model_sha256
+from localagent.files import model_sha256, write_table
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.llm.download import default_model
+from localagent.llm.options import default_threads
 from localagent.llm.progress import Progress
+from localagent.report.provenance import Provenance
 from localagent.runs.batch.requests import Request
+from localagent.runs.batch.summary import summarise
 from localagent.runs.batch.task import Task
-from localagent.runs.batch.workers import Endings
+from localagent.runs.batch.workers import Endings, here, in_processes, on_ray
 from localagent.runs.job import Job
 from localagent.runs.market import Market
 from localagent.scoring.sameness import same_factor
 
 SCORES = ("rank_ic", "rank_icir", "ic", "residual_rank_ic", "coverage")
+USERS_TEXT = ("request", "model", "run", "reason", "language", "difficulty", "data", "universe")
 SCHEMA = pl.Schema(
     {"request": pl.String, "model": pl.String, "seed": pl.Int64, "expression": pl.String, "status": pl.String}
     | dict.fromkeys((*SCORES, "holdout_score"), pl.Float64)
@@ -40,6 +45,65 @@ class Entry:
     seed: int
     task: Task | None
     refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    table: pl.DataFrame = field(repr=False)
+    """A row for each request, model and seed."""
+    ran: int
+    """How many jobs were run just now, the others having been done before."""
+    output: Path | None
+    provenance: Provenance
+    simulated: bool
+    warnings: tuple[str, ...]
+
+    @property
+    def all_failed(self) -> bool:
+        return bool((self.table["status"] == "failed").all())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return summarise(self.table) | {
+            "ran": self.ran,
+            "output": self.output and str(self.output),
+            "provenance": self.provenance.model_dump(),
+            "simulated": self.simulated,
+            "warnings": list(self.warnings),
+            "results": self.table.to_dicts(),
+        }
+
+    def _repr_html_(self) -> str:
+        return self.table._repr_html_()
+
+
+def run_batch(
+    requests: Sequence[Request],
+    template: Job,
+    models: Sequence[Path | None],
+    seeds: Sequence[int],
+    runs: Path,
+    output: Path | None,
+    *,
+    workers: int = 1,
+    ray: str | None = None,
+    report: bool = False,
+    progress: Progress | None = None,
+    on_job: Callable[[int, int], None] = lambda done, total: None,
+) -> BatchResult:
+    if not (requests and models and seeds):
+        raise InputError("a batch needs at least one request, one model and one seed")
+    threads = template.model.threads or (1 if ray else default_threads(workers))
+    template = template.model_copy(update={"model": template.model.model_copy(update={"threads": threads})})
+    sweep = Sweep(requests, template, models, seeds, runs, report=report, progress=progress)
+    local = partial(in_processes, workers=workers) if workers > 1 else here
+    ran = sweep.run(partial(on_ray, address=ray, threads=threads) if ray else local, on_job)
+    market = sweep.market
+    result = BatchResult(sweep.table(), ran, None, market.provenance, market.panel.simulated, market.panel.warnings)
+    if output is None or (result.all_failed and output.exists()):  # An earlier table is worth more than that.
+        return result
+    write_table(output, result.table, untrusted=USERS_TEXT)
+    return replace(result, output=output)
 
 
 class Sweep:

@@ -1,0 +1,23 @@
+"""The Python interface. The package itself offers these names, and imports them on their first use."""
+
+from localagent.api.factors import evaluate, rank_ic
+from localagent.api.mining import batch, mine, replay
+from localagent.api.options import load
+from localagent.llm.options import ModelOptions
+from localagent.panel.panel import Panel
+from localagent.runs.result import MineResult, Result
+from localagent.search.options import SearchOptions
+
+__all__ = [
+    "MineResult",
+    "ModelOptions",
+    "Panel",
+    "Result",
+    "SearchOptions",
+    "batch",
+    "evaluate",
+    "load",
+    "mine",
+    "rank_ic",
+    "replay",
+]

@@ -1,0 +1,64 @@
+"""What needs no model."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+
+import polars as pl
+
+from localagent.api.options import Data, Frame, Options, market_of, path_of
+from localagent.api.values import COLUMN, with_values
+from localagent.panel.panel import Panel
+from localagent.runs.evaluate import evaluate_formula
+from localagent.runs.job import DEFAULT_LIBRARY
+from localagent.runs.market import Market
+from localagent.runs.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Factor: TypeAlias = "str | Path | Result"
+Values: TypeAlias = "Frame | pl.Series | pd.Series[Any]"
+
+
+def evaluate(
+    formula: "Factor | Values",
+    data: Data = None,
+    *,
+    dialect: str = "native",
+    output: str | Path | None = None,
+    report: str | Path | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Score a formula, or values computed elsewhere. Nothing is written unless `output` or `report` is given."""
+    market = market_of(data, options)
+    if not isinstance(formula, str | Path | Result):
+        market, formula = Market(market.setup, with_values(market.panel, formula, data)), COLUMN
+    return evaluate_formula(text_of(formula), dialect, market, path_of(output), path_of(report))
+
+
+def rank_ic(
+    formula: str,
+    panel: Panel,
+    *,
+    horizon: int = 5,
+    delay: int = 1,
+    universe: str | None = None,
+    dialect: str = "native",
+    library: str | Path | None = None,
+) -> float | None:
+    """The mean daily rank IC alone. Orderings, labels and subexpressions are kept from call to call."""
+    file = path_of(library) or DEFAULT_LIBRARY
+    edition = file.stat().st_mtime_ns if file.exists() else None
+    make = _kept_market if isinstance(panel, Panel) else _kept_market.__wrapped__
+    market = make(panel, edition, horizon=horizon, delay=delay, universe=universe, library=library)
+    return market.scorer.rank_ic(market.engine.array(market.parse(formula, dialect)))
+
+
+@lru_cache(maxsize=2)
+def _kept_market(panel: Panel, _library_edition: int | None, **options: Any) -> Market:
+    return market_of(panel, options)
+
+
+def text_of(factor: Factor) -> str:
+    return factor.saved_expression() if isinstance(factor, Result) else str(factor)

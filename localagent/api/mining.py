@@ -1,0 +1,144 @@
+"""What runs a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias, Unpack
+
+from localagent.agent.loop import Model
+from localagent.api.options import Data, Options, is_path, market_of, path_of, setup_of
+from localagent.errors import InputError
+from localagent.llm.options import ModelOptions
+from localagent.panel.options import ReadOptions
+from localagent.panel.saved import save_panel
+from localagent.runs import models
+from localagent.runs import replay as replaying
+from localagent.runs.batch.requests import Request, read_requests
+from localagent.runs.batch.sweep import BatchResult, run_batch
+from localagent.runs.job import Job, Setup, checked
+from localagent.runs.market import Market
+from localagent.runs.mine import Run
+from localagent.runs.output import check_destination
+from localagent.runs.record import load_run, new_folder, run_folder
+from localagent.runs.result import MineResult
+from localagent.search.options import SearchOptions
+
+ModelChoice: TypeAlias = str | Path | ModelOptions | None
+
+
+def mine(
+    request: str,
+    data: Data = None,
+    *,
+    earlier: MineResult | str | Path | None = None,
+    model: ModelChoice = None,
+    seed: int = 0,
+    search: bool | SearchOptions = False,
+    accept: bool = False,
+    hints: bool = True,
+    max_steps: int = 16,
+    output: str | Path | None = None,
+    runs: str | Path = "runs",
+    report: bool = True,
+    **options: Unpack[Options],
+) -> MineResult:
+    """Have the agent build the factor that `request` describes, or search along it. Check the result's `status`.
+
+    With `earlier` (a result, a run's folder or "last"), `request` corrects or extends that run's factor.
+    """
+    market, destination, running = market_of(data, options, runs), path_of(output), model_options(model)
+    settings = {"accept": accept, "hints": hints, "max_steps": max_steps, "search": _searching(search)}
+    template = checked(Job, request="-", model=running, setup=market.setup, **settings)
+    job = template.asking(request, seed, running.path, **_following(earlier, Path(runs)))
+    if destination:
+        check_destination(destination, job.setup)
+    market = Market(job.setup, market.panel)
+    return Run(job, market, loaded(running), new_folder(Path(runs)), destination, report).execute()
+
+
+def batch(
+    requests: str | Path | Sequence[str | Mapping[str, Any]],
+    data: Data = None,
+    *,
+    models: Sequence[str | Path | None] = (None,),
+    model: ModelChoice = None,
+    seeds: Sequence[int] = (0,),
+    search: bool | SearchOptions = False,
+    accept: bool = False,
+    hints: bool = True,
+    max_steps: int = 16,
+    workers: int = 1,
+    ray: str | None = None,
+    output: str | Path | None = None,
+    runs: str | Path = "runs",
+    report: bool = False,
+    **options: Unpack[Options],
+) -> BatchResult:
+    """Run each request, from a file or a list, with each model and seed. Call it again to resume."""
+    file = path_of(requests) if isinstance(requests, str | Path) else None
+    asked = read_requests(file) if file else [_request(each) for each in requests]  # type: ignore[union-attr]
+    running = model_options(model)
+    paths = [None if each == "default" else path_of(each) or running.path for each in models]
+    settings = {"accept": accept, "hints": hints, "max_steps": max_steps, "search": _searching(search)}
+    template = checked(Job, request="-", model=running, setup=_on_disk(data, options, Path(runs)), **settings)
+    if destination := path_of(output):
+        check_destination(destination, template.setup, also_read=file)
+    return run_batch(asked, template, paths, seeds, Path(runs), destination, workers=workers, ray=ray, report=report)
+
+
+def replay(
+    run: MineResult | str | Path,
+    data: Data = None,
+    *,
+    use_model: bool = True,
+    model: str | Path | None = None,
+    runs: str | Path = "runs",
+) -> replaying.Replay:
+    """Run a recorded run again. `data` and `model` are for when they have moved, or the data was a frame."""
+    folder = run.run if isinstance(run, MineResult) else run_folder(run, Path(runs))
+    if is_path(data):
+        moved = setup_of(data, {}).data if data else ()
+        return replaying.replay(folder, use_model=use_model, model=path_of(model), data=moved)
+    return replaying.replay(folder, use_model=use_model, model=path_of(model), panel=market_of(data, {}).panel)
+
+
+def model_options(model: ModelChoice) -> ModelOptions:
+    return model if isinstance(model, ModelOptions) else ModelOptions(path=path_of(model))
+
+
+def loaded(options: ModelOptions) -> Model:
+    """The latest model stays in memory, so that a follow-up is answered at once."""
+    changed = options.path.stat().st_mtime_ns if options.path and options.path.exists() else None
+    return _kept_model(models.load_model, options, changed)
+
+
+@lru_cache(maxsize=1)
+def _kept_model(load: Callable[[ModelOptions], Model], options: ModelOptions, _changed: int | None) -> Model:
+    return load(options)
+
+
+def _following(earlier: MineResult | str | Path | None, runs: Path) -> dict[str, str]:
+    if earlier is None:
+        return {}
+    manifest, _ = load_run(earlier.run if isinstance(earlier, MineResult) else run_folder(earlier, runs))
+    if not manifest.expression:
+        raise InputError(f"the earlier run has no factor to build on: its status is {manifest.status}")
+    return {"earlier": manifest.expression, "earlier_request": manifest.job.request}
+
+
+def _searching(search: bool | SearchOptions) -> SearchOptions | None:
+    return SearchOptions() if search is True else search or None
+
+
+def _request(given: str | Mapping[str, Any]) -> Request:
+    return checked(Request, **({"request": given} if isinstance(given, str) else given))
+
+
+def _on_disk(data: Data, options: Mapping[str, Any], runs: Path) -> Setup:
+    """Workers read their data from files, so what is only in memory is saved beside the runs."""
+    if is_path(data) and (setup := setup_of(data, options)).on_disk:
+        return setup
+    market = market_of(data, options)
+    copy = runs / f"panel-{market.panel.fingerprint[:16]}.parquet"
+    save_panel(market.panel, copy)
+    return market.setup.model_copy(update={"data": (copy,), "reading": ReadOptions()})
