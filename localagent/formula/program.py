@@ -65,7 +65,7 @@ class Program:
         given = {node: name for name, node in reversed(self.steps) if isinstance(node, Call)}
         everything = parts(self.result)
         taken = {part.name for part in everything if isinstance(part, Name)}
-        names = {}
+        names: dict[Node, str] = {}
         for part in everything[:-1]:
             if part in given:
                 spellings = (f"{given[part]}_{number}" if number > 1 else given[part] for number in count(1))

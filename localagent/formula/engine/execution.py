@@ -72,9 +72,10 @@ class Executor:
             def block(column: Column) -> Column:
                 values = column.take(rows, mode="clip")
                 np.copyto(values, np.nan if values.dtype == np.float64 else -1, where=padding)
-                return values
+                return values.T.copy()
 
-            result[rows] = finite(operator.apply([block(x) if isinstance(x, np.ndarray) else x for x in given]))
+            found = operator.apply([block(x) if isinstance(x, np.ndarray) else x for x in given])
+            result[rows] = finite(found).T.copy()
 
         for_each(work, self._sections)
         return result[:size]

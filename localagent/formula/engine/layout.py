@@ -52,8 +52,8 @@ class Layout:
 
     @cached_property
     def stock_blocks(self) -> list[slice]:
-        """Cache-sized runs of rows, each of whole stocks."""
-        _, firsts = np.unique(self.starts // BLOCK_SIZE, return_index=True)
+        """Runs of rows, each of whole stocks. Smaller ones would leave threads waiting for the interpreter."""
+        _, firsts = np.unique(self.starts // (2 * BLOCK_SIZE), return_index=True)
         return [slice(*bounds) for bounds in pairwise([*self.starts[firsts].tolist(), self.size])]
 
     @cached_property
@@ -62,7 +62,8 @@ class Layout:
         return np.arange(self.size, dtype=np.int32) - np.repeat(self.starts.astype(np.int32), self.lengths)
 
     def bars(self, rows: slice) -> Bars:
-        return Bars(self.bars_before[rows], self._days[rows])
+        stocks = slice(*self.starts.searchsorted((rows.start, rows.stop)))
+        return Bars(self.lengths[stocks], self.bars_before[rows], self._days[rows])
 
     @cached_property
     def rows(self) -> Indices:
@@ -72,9 +73,9 @@ class Layout:
         return rows
 
     def sections(self, members: Mask | None) -> list[Indices]:
-        """Blocks of dates: the rows of each date's members in symbol order, padded on the right with `size`.
+        """Blocks with a column for each date: the rows of its members in symbol order, and then `size` as padding.
 
-        A block is as wide as its own fullest date, so these stay small however sparse the panel is.
+        A block is only as tall as its fullest date, so these stay small however sparse the panel is.
         """
         rows = np.arange(self.size, dtype=np.int32) if members is None else np.flatnonzero(members).astype(np.int32)
         dates = self.date_index[rows].astype(np.min_scalar_type(len(self.calendar)))  # Short keys sort by radix.
@@ -84,8 +85,9 @@ class Layout:
             widths = -(-np.maximum.accumulate(counts[: BLOCK_SIZE // LANE]) // LANE) * LANE
             height = max(1, np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= BLOCK_SIZE))
             filled = np.arange(widths[height - 1]) < counts[:height, None]
-            blocks.append(np.full(filled.shape, self.size, dtype=np.int32))
-            blocks[-1][filled], rows = np.split(rows, [counts[:height].sum()])
+            block = np.full(filled.shape, self.size, dtype=np.int32)
+            block[filled], rows = np.split(rows, [counts[:height].sum()])
+            blocks.append(block.T.copy())  # Reading and writing go faster along each stock's rows.
             counts = counts[height:]
         return blocks
 

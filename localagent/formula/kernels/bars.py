@@ -10,6 +10,8 @@ from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Indices, Integ
 
 @dataclass(frozen=True, eq=False)
 class Bars:
+    lengths: Integers
+    """Each stock's number of bars."""
     before: Indices
     """For each row, how many earlier bars its stock has."""
     days: Indices
@@ -26,7 +28,14 @@ class Bars:
 
     @cached_property
     def longest(self) -> int:
-        return int(self.before.max(initial=0)) + 1
+        return int(self.lengths.max())
+
+    def first_rows(self, count: int) -> Integers:
+        """Those of each stock's first `count` bars."""
+        counts = np.minimum(self.lengths, count)
+        skipped = self.lengths - counts
+        rows: Integers = np.arange(counts.sum()) + np.repeat(skipped.cumsum() - skipped, counts)
+        return rows
 
     def since(self, events: Mask) -> Integers:
         """Bars since the latest event. It is more than `before` until a stock has had one."""

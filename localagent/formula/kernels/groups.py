@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from localagent.formula.kernels.floats import Floats, Integers, finite, rounded
+from localagent.formula.kernels.floats import Floats, Integers, finite, floats, rounded
 from localagent.formula.kernels.ranking import average_ranks
 
 
@@ -19,11 +19,12 @@ class _Groups:
         self.sizes = np.bincount(self.numbers.ravel(), minlength=height * width).reshape(height, width)
 
     def totals(self, values: Floats) -> Floats:
-        return finite(np.bincount(self.numbers.ravel(), values.ravel(), self.sizes.size).reshape(self.sizes.shape))
+        totals = floats(np.bincount(self.numbers.ravel(), values.ravel(), self.sizes.size))
+        return finite(totals.reshape(self.sizes.shape))
 
     def spread(self, table: Floats | Integers) -> Floats:
         """For each cell, its group's item."""
-        return table.ravel().astype(np.float64, copy=False)[self.numbers]
+        return floats(table.ravel())[self.numbers]
 
     def deviations(self) -> Floats:
         result = self.x

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from localagent.formula.kernels.floats import Floats, finite, rounded
+from localagent.formula.kernels.floats import Floats, combined, finite, rounded
 from localagent.formula.kernels.windows import State, fold, has_missing, is_flat, overlap
 
 Moments = tuple[Floats, ...]
@@ -54,21 +54,27 @@ def shape(x: Floats, d: int) -> Moments:
     return _settle(x, d, *fold((x, 0.0, 0.0, 0.0, 0.0), d, join)[2:])
 
 
-def products(series: Sequence[Floats], d: int, pairs: Pairs) -> tuple[Moments, Moments]:
-    """Each series' lead, and the sum of products of deviations for each pair of them that is asked for."""
+def products(series: Sequence[Floats], d: int, pairs: Pairs, *, leads: bool = False) -> tuple[Moments, Moments]:
+    """Each series' lead, if wanted, and the sum of products of deviations for each of these pairs of series."""
     n = len(series)
 
     def join(old: State, new: State, a: int, b: int) -> State:
-        steps, leads = zip(*(_join_means(old[i::n], new[i::n], a, b) for i in range(n)), strict=True)
+        steps = [_step(old[i::n], new[i::n], a, b) for i in range(n)]
         parts = zip(pairs, old[2 * n :], new[2 * n :], strict=True)
-        return *new[:n], *leads, *(_join_products(steps[i], steps[j], x, y, a, b) for (i, j), x, y in parts)
+        sums = [_join_products(steps[i], steps[j], x, y, a, b) for (i, j), x, y in parts]
+        if leads or a + b < d:
+            for step, newer in zip(steps, new[n:], strict=False):  # Each becomes a lead, in place.
+                step *= a / (a + b)
+                if b > 1:
+                    step += newer
+        return *new[:n], *steps, *sums
 
     state = fold((*series, *[0.0] * (n + len(pairs))), d, join)
-    flat = [is_flat(x, d) for x in series] if pairs else []
-    for (i, j), total in zip(pairs, state[2 * n :], strict=True):
-        # Multiplying keeps the result missing where the other series is.
-        total[np.flatnonzero(flat[i] | flat[j])] *= 0.0
-    return state[n : 2 * n], tuple(map(finite, state[2 * n :]))
+    flat = [np.flatnonzero(is_flat(x, d)) for x in series] if pairs else []
+    for pair, total in zip(pairs, state[2 * n :], strict=True):
+        for i in set(pair):
+            total[flat[i]] *= 0.0  # Multiplying keeps the result missing where the other series is.
+    return state[n : 2 * n] if leads else (), tuple(map(finite, state[2 * n :]))
 
 
 def selected(series: Sequence[Floats], condition: Floats, d: int, pairs: Pairs) -> tuple[Floats, Moments, Moments]:
@@ -112,22 +118,29 @@ def decayed(x: Floats, d: int, halflife: float) -> Moments:
     return lead, squares / (2 * np.sum(weights[1:] * totals[:-1]) / totals[-1])
 
 
-def _join_means(old: State, new: State, a: int, b: int) -> tuple[Floats, Floats]:
-    """The step from the older window's mean to the newer's, and the joint lead. A single value has no lead."""
-    step = new[0] - old[0]
+def _step(old: State, new: State, a: int, b: int) -> Floats:
+    """From the older window's mean to the newer's. A single value has no lead."""
+    step = combined(np.subtract, new[0], old[0])
     if a > 1:
         step += old[1]
     if b > 1:
         step -= new[1]
-    lead = step * (a / (a + b))
+    return step
+
+
+def _join_means(old: State, new: State, a: int, b: int) -> tuple[Floats, Floats]:
+    """The step, and the joint lead."""
+    step = _step(old, new, a, b)
+    lead = combined(np.multiply, step, a / (a + b))
     if b > 1:
         lead += new[1]
     return step, lead
 
 
 def _join_products(step: Floats, other_step: Any, old: Any, new: Any, a: int, b: int) -> Floats:
-    total: Floats = step * other_step
-    total *= a * b / (a + b)
+    total = combined(np.multiply, step, other_step)
+    if a * b != a + b:
+        total *= a * b / (a + b)
     if a > 1:
         total += old
     if b > 1:

@@ -16,8 +16,9 @@ def weeks(days: Indices) -> Integers:
 def months(days: Indices) -> Integers:
     """Since January 1970. Converting each day of the range once is far faster than converting every row."""
     first = days.min()
-    table: Integers = np.arange(first, days.max() + 1).astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
-    return table[days - first]
+    table = np.arange(first, days.max() + 1).astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
+    numbers: Integers = table[days - first]
+    return numbers
 
 
 def opens(periods: Integers, bars: Bars) -> Mask:

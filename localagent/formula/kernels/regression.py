@@ -18,7 +18,7 @@ class Fit:
     def __init__(self, y: Floats, regressors: Sequence[Floats], d: int) -> None:
         self.series, self.d = [y, *regressors], d
         pairs = list(combinations_with_replacement(range(len(self.series)), 2))
-        self.leads, sums = moments.products(self.series, d, pairs)
+        self.leads, sums = moments.products(self.series, d, pairs, leads=True)
         self._sums = dict(zip(pairs, sums, strict=True))
         self.total_squares = self._sums[0, 0]
         self.redundant: dict[int, Mask] = {}
@@ -58,7 +58,7 @@ class Fit:
 
     def newest_residuals(self, k: int) -> Floats:
         """Their sum, which is exactly 0 if the fit is perfect."""
-        recent = moments.products([x[self.d - k :] for x in self.series], k, [])[0]
+        recent = moments.products([x[self.d - k :] for x in self.series], k, [], leads=True)[0]
         total: Floats = self.unexplained([lead - own for lead, own in zip(self.leads, recent, strict=True)])
         return total * (k * np.sign(self.residual_squares))
 

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from localagent.formula.kernels.blocks import blocks_of
-from localagent.formula.kernels.floats import SPARE, Floats, Mask, missing_with, ordered_keys, rounded
+from localagent.formula.kernels.floats import SPARE, Floats, Mask, combined, missing_with, ordered_keys, rounded
 
 State = tuple[Any, ...]
 """Arrays with one item for each window. A plain number stands for the same value in all of them."""
@@ -45,9 +45,9 @@ def fold(single: State, d: int, join: Join) -> State:
     return state
 
 
-def reduce(operation: np.ufunc, x: NDArray[Scalar], d: int) -> NDArray[Scalar]:
+def reduce(operation: np.ufunc, x: Floats, d: int) -> Floats:
     """Each window combined with an associative operation."""
-    result: NDArray[Scalar] = fold((x,), d, lambda old, new, *_: (operation(old[0], new[0]),))[0]
+    result: Floats = fold((x,), d, lambda old, new, *_: (combined(operation, old[0], new[0]),))[0]
     return result
 
 
@@ -85,10 +85,10 @@ def mean(x: Floats, d: int) -> Floats:
 
 def weighted_mean(x: Floats, d: int) -> Floats:
     def join(old: State, new: State, old_length: int, _: int) -> State:
-        weighted = new[0] * old_length
+        weighted = combined(np.multiply, new[0], old_length)
         weighted += old[1]
         weighted += new[1]
-        return old[0] + new[0], weighted
+        return combined(np.add, old[0], new[0]), weighted
 
     return exact_where_flat(fold((x, x), d, join)[1] / (d * (d + 1) / 2), x, d)
 

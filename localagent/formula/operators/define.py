@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_args
 
 import polars as pl
+from numpy.typing import NDArray
 
 from localagent.formula.kernels.floats import Floats, Integers
 from localagent.formula.kernels.spans import Spans
@@ -19,7 +20,7 @@ from localagent.formula.registry import Axis, Kind, Measure, Operator, Parameter
 
 Series = Annotated[pl.Expr, Kind.SERIES]
 Array = Annotated[Floats, Kind.SERIES]
-Condition = Annotated[Floats, Kind.SERIES, "condition"]
+Condition = Annotated[NDArray[Any], Kind.SERIES, "condition"]
 Window = Annotated[int, Kind.WINDOW]
 VaryingWindow = Annotated[int | Spans, Kind.WINDOW, "may_vary"]
 Count = Annotated[int, Kind.COUNT]
@@ -62,7 +63,7 @@ def operator(
             reach=next((each for each in features if isinstance(each, Reach)), usual_reach),
             min_window=min_window,
             infix=symbol is not None,
-            kernel=signature.return_annotation is Array,
+            kernel=signature.return_annotation in (Array, Condition),
             context=tuple(each.name for each in declared if each.kind is each.KEYWORD_ONLY),
             formula=formula,
             columns=tuple(word for word in dict.fromkeys(words) if word not in signature.parameters),

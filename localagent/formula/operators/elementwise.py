@@ -1,8 +1,19 @@
 """Operators that look at one bar at a time. Missing values are NaN here, which arithmetic passes on by itself."""
 
+import math
+
 import numpy as np
 
-from localagent.formula.kernels.floats import floored, missing_with, rounded
+from localagent.formula.kernels.floats import (
+    chosen,
+    combined,
+    compared,
+    floored,
+    is_true,
+    missing_with,
+    rounded,
+    truths,
+)
 from localagent.formula.operators.define import Array, Condition, Series, Shorthand, operator, said
 from localagent.formula.registry import Axis, Measure, Rule, Trait
 
@@ -11,28 +22,30 @@ from localagent.formula.registry import Axis, Measure, Rule, Trait
 @said("{x} plus {y}", "{x}加{y}")
 def add(x: Array, y: Array) -> Array:
     """x plus y."""
-    return x + y
+    return combined(np.add, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.DIFFERENCE, Trait.CONSTANT_ON_EQUALS, symbol="-")
 @said("{x} minus {y}", "{x}减{y}")
 def subtract(x: Array, y: Array) -> Array:
     """x minus y."""
-    return x - y
+    return combined(np.subtract, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.PRODUCT, Trait.SYMMETRIC, Trait.KEEPS_SIGN, symbol="*")
 @said("{x} times {y}", "{x}乘以{y}")
 def multiply(x: Array, y: Array) -> Array:
     """x times y."""
-    return x * y
+    return combined(np.multiply, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.QUOTIENT, Trait.KEEPS_SIGN, Trait.CONSTANT_ON_EQUALS, symbol="/")
 @said("{x} divided by {y}", "{x}除以{y}")
 def divide(x: Array, y: Array) -> Array:
     """x over y; missing where y is 0."""
-    return x / y
+    if len(y) == 1 and abs(math.frexp(y[0])[0]) == 0.5 and abs(y[0]) >= 1:  # Exact for a power of two, and faster.
+        return multiply(x, 1 / y)
+    return combined(np.divide, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.POWER, symbol="**")
@@ -51,65 +64,65 @@ def negate(x: Array) -> Array:
 
 @operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.CONSTANT_ON_EQUALS, symbol="<")
 @said("{x} is below {y}", "{x}小于{y}")
-def less(x: Array, y: Array) -> Array:
+def less(x: Array, y: Array) -> Condition:
     """1 where x is less than y, else 0."""
-    return missing_with(rounded(x) < rounded(y), x, y)
+    return compared(np.less, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.CONSTANT_ON_EQUALS, symbol="<=")
 @said("{x} is at most {y}", "{x}不大于{y}")
-def at_most(x: Array, y: Array) -> Array:
+def at_most(x: Array, y: Array) -> Condition:
     """1 where x is at most y, else 0."""
-    return missing_with(rounded(x) <= rounded(y), x, y)
+    return compared(np.less_equal, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.CONSTANT_ON_EQUALS, symbol=">")
 @said("{x} is above {y}", "{x}大于{y}")
-def greater(x: Array, y: Array) -> Array:
+def greater(x: Array, y: Array) -> Condition:
     """1 where x is greater than y, else 0."""
-    return missing_with(rounded(x) > rounded(y), x, y)
+    return compared(np.greater, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.CONSTANT_ON_EQUALS, symbol=">=")
 @said("{x} is at least {y}", "{x}不小于{y}")
-def at_least(x: Array, y: Array) -> Array:
+def at_least(x: Array, y: Array) -> Condition:
     """1 where x is at least y, else 0."""
-    return missing_with(rounded(x) >= rounded(y), x, y)
+    return compared(np.greater_equal, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.SYMMETRIC, Trait.CONSTANT_ON_EQUALS, symbol="==")
 @said("{x} equals {y}", "{x}等于{y}")
-def equal(x: Array, y: Array) -> Array:
+def equal(x: Array, y: Array) -> Condition:
     """1 where x equals y, else 0."""
-    return missing_with(rounded(x) == rounded(y), x, y)
+    return compared(np.equal, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.COMPARISON, Measure.CONDITION, Trait.SYMMETRIC, Trait.CONSTANT_ON_EQUALS, symbol="!=")
 @said("{x} differs from {y}", "{x}不等于{y}")
-def unequal(x: Array, y: Array) -> Array:
+def unequal(x: Array, y: Array) -> Condition:
     """1 where x differs from y, else 0."""
-    return missing_with(rounded(x) != rounded(y), x, y)
+    return compared(np.not_equal, x, y)
 
 
 @operator(Axis.ELEMENT, Rule.RATIO, Measure.CONDITION, Trait.SYMMETRIC, symbol="and")
 @said("{x} and {y}", "{x}且{y}")
-def both(x: Condition, y: Condition) -> Array:
+def both(x: Condition, y: Condition) -> Condition:
     """1 where x and y are both non-zero, else 0."""
-    return missing_with((x != 0) & (y != 0), x, y)
+    return truths(is_true(x) & is_true(y), x, y)
 
 
 @operator(Axis.ELEMENT, Rule.RATIO, Measure.CONDITION, Trait.SYMMETRIC, symbol="or")
 @said("{x} or {y}", "{x}或{y}")
-def either(x: Condition, y: Condition) -> Array:
+def either(x: Condition, y: Condition) -> Condition:
     """1 where x or y is non-zero, else 0."""
-    return missing_with((x != 0) | (y != 0), x, y)
+    return truths(is_true(x) | is_true(y), x, y)
 
 
 @operator(Axis.ELEMENT, Rule.RATIO, Measure.CONDITION, symbol="not")
 @said("not {x}", "不满足{x}")
-def is_zero(x: Condition) -> Array:
+def is_zero(x: Condition) -> Condition:
     """1 where x is 0, else 0."""
-    return missing_with(x == 0, x)
+    return truths(~is_true(x), x)
 
 
 @operator(Axis.ELEMENT, Rule.SIZE, Trait.IDEMPOTENT, Trait.NEVER_NEGATIVE)
@@ -186,7 +199,7 @@ def signed_power(x: Array, p: Array) -> Array:
 @said("{a} if {c}, otherwise {b}", "若{c}则取{a}，否则取{b}", aliases="if iif if_else", runs_on=True)
 def where(c: Condition, a: Array, b: Array) -> Array:
     """a where c is non-zero, else b; missing where c or the chosen one is."""
-    return missing_with(np.where(c != 0, a, b), c)
+    return missing_with(chosen(is_true(c), a, b), c)
 
 
 @operator(Axis.ELEMENT, Rule.CHOICE, Trait.FILLS_MISSING)

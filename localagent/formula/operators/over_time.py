@@ -6,7 +6,7 @@ import numpy as np
 
 from localagent.formula.kernels import moments, windows
 from localagent.formula.kernels.bars import Bars, smoothed
-from localagent.formula.kernels.floats import finite
+from localagent.formula.kernels.floats import combined, finite
 from localagent.formula.operators.define import (
     Array,
     Count,
@@ -37,7 +37,7 @@ def delay(x: Array, d: VaryingWindow) -> Array:
 @said("the {d}-day change in {x}", "{x}的{d}日变化量", aliases="diff")
 def delta(x: Array, d: Window) -> Array:
     """x minus x of d bars ago."""
-    return x[d:] - x[:-d]
+    return combined(np.subtract, x[d:], x[:-d])
 
 
 @operator(Axis.TIME, Rule.RATIO, Measure.CHANGE, Reach.LAG)
@@ -93,15 +93,17 @@ def ts_product(x: Array, d: Window) -> Array:
 @said("the {d}-day standard deviation of {x}", "{x}的{d}日标准差", aliases="stddev stdev")
 def ts_std(x: Array, d: Window) -> Array:
     """Sample standard deviation of x over the last d bars."""
-    return np.sqrt(ts_var(x, d))
+    variance = ts_var(x, d)
+    return np.sqrt(variance, out=variance)
 
 
 @operator(Axis.TIME, Rule.VARIANCE, Measure.DISPERSION, min_window=2)
 @said("the {d}-day variance of {x}", "{x}的{d}日方差", aliases="variance")
 def ts_var(x: Array, d: Window) -> Array:
     """Sample variance of x over the last d bars."""
-    _, squares = moments.spread(x, d)
-    return squares / (d - 1)
+    _, (squares,) = moments.products([x], d, [(0, 0)])
+    squares /= d - 1
+    return squares
 
 
 @operator(Axis.TIME, Rule.SHAPE, Measure.STANDING, min_window=2)
@@ -193,7 +195,8 @@ def ts_resid(x: Array, d: Window) -> Array:
 def ts_corr(x: Array, y: Array, d: Window) -> Array:
     """Correlation of x and y over the last d bars."""
     _, (xx, xy, yy) = moments.products([x, y], d, [(0, 0), (0, 1), (1, 1)])
-    return np.clip(finite(xy / (np.sqrt(xx) * np.sqrt(yy))), -1.0, 1.0)
+    xy /= np.multiply(np.sqrt(xx, out=xx), np.sqrt(yy, out=yy), out=xx)
+    return np.clip(finite(xy), -1.0, 1.0, out=xy)
 
 
 @operator(Axis.TIME, Rule.COVARIANCE, Measure.COMOVEMENT, Trait.SYMMETRIC, min_window=2)
