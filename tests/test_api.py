@@ -58,3 +58,66 @@ def test_keywords_mean_what_the_flags_do(cli, small_data, small_market):
     flags = ("--start", day, "--rebalance", "daily", "--cost-bps", 3, "--json")
     assert result.to_dict()["analysis"] == cli("eval", FORMULA, "--data", small_data, *flags).json["analysis"]
     assert f"{result.values['date'].min():%Y%m%d}" == day
+
+
+def shapes(result, frame):
+    series = result.to_pandas()
+    bars = frame.to_pandas().sample(frac=1, random_state=0)
+    on_bars = bars.sort_values("date").groupby("symbol")["close"].pct_change(5).mul(-1)
+    return {
+        "series": (series, frame),
+        "as Qlib indexes it": (series.swaplevel().rename_axis(["instrument", "datetime"]), frame),
+        "unnamed levels": (series.rename_axis([None, None]), frame),
+        "wide": (series.unstack().rename_axis(index=None), frame),
+        "long": (result.values.reverse(), frame),
+        "dates as text": (result.values.with_columns(pl.col("date").dt.strftime("%Y%m%d")).to_pandas(), frame),
+        "on the data's index": (on_bars, bars),
+        "on the data's rows": (frame.select(-pl.col("close").pct_change(5).over("symbol")).to_series(), frame),
+    }
+
+
+def test_values_computed_elsewhere_score_as_their_formula_does(small_market):
+    frame = small_market.frame
+    result = localagent.evaluate(FORMULA, frame)
+    for name, (values, data) in shapes(result, frame).items():
+        metrics = localagent.evaluate(values, data).metrics
+        assert metrics.model_dump() == pytest.approx(result.metrics.model_dump(), abs=1e-9), name
+
+
+def test_such_values_are_never_carried_to_another_day(small_market):
+    mondays = localagent.evaluate(FORMULA, small_market).values.filter(pl.col("date").dt.weekday() == 1).drop_nulls()
+    assert localagent.evaluate(mondays, small_market).values.drop_nulls().equals(mondays)
+
+
+def test_values_that_cannot_be_placed_are_refused(small_market, small_data):
+    values = localagent.evaluate(FORMULA, small_market).values
+    for given, cause in [
+        (values["factor"], "cannot tell which bars"),
+        (values.with_columns(symbol=pl.lit("NOPE")), "none of the values"),
+        (pl.concat([values, values.with_columns(pl.col("factor") + 1)]), "more than one"),
+        (values.with_columns(pl.col("date").dt.strftime("%d/%m/%Y")), "convert the dates"),
+    ]:
+        with pytest.raises(localagent.InputError, match=cause):
+            localagent.evaluate(given, small_data)
+
+
+def test_frames_work_where_paths_do(small_market, small_data, tmp_path):
+    extra = small_market.frame.select("date", "symbol", score=pl.col("high") / pl.col("low"))
+    extra.write_csv(path := tmp_path / "extra.csv")
+    expected = localagent.evaluate("score", small_data, joins=path).values
+    for data, joins in [(small_data, [extra]), (small_market.frame, extra.to_pandas()), (small_market, extra)]:
+        assert localagent.evaluate("score", localagent.load(data, joins=joins)).values.equals(expected)
+
+
+def test_a_loaded_panel_remembers_its_file(small_data):
+    panel = localagent.load(small_data)
+    assert localagent.evaluate(FORMULA, panel).provenance.data == str(small_data)
+    with pytest.raises(localagent.InputError, match="being read"):
+        localagent.evaluate(FORMULA, panel, output=small_data)
+
+
+def test_a_batch_takes_a_list_and_a_frame(small_market, default_gguf, tmp_path):
+    requests = [{"request": "20-day average volume", "formulas": ["ts_mean(volume, 20)"]}]
+    results = [localagent.batch(requests, small_market.frame, runs=tmp_path) for _ in range(2)]
+    assert [result.ran for result in results] == [1, 0] and results[1].table["correct"].to_list() == [True]
+    assert localagent.replay(results[0].table["run"][0], use_model=False).identical

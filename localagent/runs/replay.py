@@ -80,7 +80,7 @@ def replay(
     on_the_way = [each for each in _steps(steps, new_steps) if each.recorded != each.replayed]
     endings = [each for each in _endings(recorded, replayed) if recorded.complete and each.recorded != each.replayed]
     first, made_by = next(iter(on_the_way + endings), None), recorded.versions.get("localagent", "unknown")
-    return Replay(first, tuple(endings), tuple(_changes(recorded, replayed)), len(steps), made_by)
+    return Replay(first, tuple(endings), tuple(_changes(recorded, replayed, first is not None)), len(steps), made_by)
 
 
 def _relocated(
@@ -111,7 +111,7 @@ def _endings(recorded: Manifest, replayed: Manifest) -> Iterator[Difference]:
                 yield Difference(f"{part}, {name}", value, now.get(name, value))
 
 
-def _changes(recorded: Manifest, replayed: Manifest) -> Iterator[str]:
+def _changes(recorded: Manifest, replayed: Manifest, differs: bool) -> Iterator[str]:
     if replayed.model_sha256 not in (None, recorded.model_sha256):
         yield "the model is not the recorded one"
     if replayed.data_sha256 != recorded.data_sha256:
@@ -119,7 +119,8 @@ def _changes(recorded: Manifest, replayed: Manifest) -> Iterator[str]:
     then, now = dict(recorded.versions), replayed.versions
     if (release := then.pop("localagent", None)) != now["localagent"]:
         yield f"localagent {release} made the record, and this is {now['localagent']}: see its changelog"
-        yield from changed_since(release or "0", searched=recorded.job.search is not None)
+        if differs:
+            yield from changed_since(release or "0", searched=recorded.job.search is not None)
         then.pop("build", None)
     for name, old in then.items():
         if (new := now.get(name, old)) != old:

@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 import subprocess
 import sys
 import time
@@ -11,7 +9,12 @@ import polars as pl
 import psutil
 import pytest
 
-from localagent.runs.record import load_run
+from localagent.runs.batch import task
+from localagent.runs.batch.requests import read_requests
+from localagent.runs.batch.summary import summarise
+from localagent.runs.batch.sweep import SCHEMA
+from localagent.runs.job import MAX_REQUEST, Job
+from localagent.runs.record import current_versions, load_run
 
 ANSWERS = {
     "20-day average volume": "ts_mean(volume, 20)",
@@ -49,7 +52,7 @@ def assert_all_done():
 def test_a_job_equals_the_same_mine_alone_and_a_bad_one_is_a_row(cli, batch, small_data):
     lines = [{"request": request, "formulas": [formula]} for request, formula in ANSWERS.items()]
     lines[0]["formulas"] = ["volume"]
-    Path("requests.txt").write_text("\n".join(map(json.dumps, [*lines, {"request": "=" * 1001}])))
+    Path("requests.txt").write_text("\n".join(map(json.dumps, [*lines, {"request": "=" * (MAX_REQUEST + 1)}])))
     summary = cli(*batch, "--temperature", 0.3, "--json").json
     assert summary["statuses"] == {"failed": 2, "finished": 6}
     assert [row["correct"] for row in summary["results"]] == [False] * 2 + [True] * 4 + [None] * 2
@@ -89,7 +92,7 @@ def test_a_ray_worker_may_die(batch, monkeypatch):
         until(finished)
         ours = psutil.Process().children(recursive=True)
         worker = until(lambda: next((each for each in ours if "ray::perform" in " ".join(each.cmdline())), None))
-        os.kill(worker.pid, signal.SIGKILL)
+        worker.kill()
 
     cluster = ray.init("local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1")
     try:
@@ -98,6 +101,8 @@ def test_a_ray_worker_may_die(batch, monkeypatch):
             address = cluster.address_info["gcs_address"]
             subprocess.run([sys.executable, "-m", "localagent", *batch, "--ray", address], check=True)
             killing.result()
+        too_many = [sys.executable, "-m", "localagent", *batch, "--ray", address, "--seeds", "2", "--threads", "3"]
+        assert b"largest node has 2 CPUs" in subprocess.run(too_many, capture_output=True, timeout=120).stderr
     finally:
         ray.shutdown()
     assert address.startswith("127.0.0.1:")
@@ -110,3 +115,34 @@ def test_a_ray_worker_may_die(batch, monkeypatch):
 def test_a_bad_file_is_refused(cli, content, cause):
     Path("requests.txt").write_bytes(content)
     assert cause in cli("batch", "requests.txt", "--json").json["error"]
+
+
+def test_comments_are_not_requests(tmp_path):
+    (path := tmp_path / "requests.txt").write_text("# momentum\n  # indented\n\nAlpha #1\n// note\n")
+    assert [each.request for each in read_requests(path)] == ["Alpha #1"]
+
+
+def test_a_batch_in_which_every_job_failed_says_so_and_keeps_the_earlier_table(cli, small_data):
+    Path("requests.txt").write_text("20-day average volume")
+    Path("broken.gguf").write_text("not a model")
+    words = ("batch", "requests.txt", "--data", small_data, "--model", "broken.gguf")
+    outcome = cli(*words)
+    assert outcome.status == 3 and "not a GGUF" in outcome.stderr
+    row = pl.read_csv("results.csv").row(0, named=True)
+    assert (row["status"], row["data"]) == ("failed", str(small_data)) and row["price_basis"]
+    earlier = Path("results.csv").read_bytes()
+    assert (cli(*words, "--seeds", "0,1").status, Path("results.csv").read_bytes()) == (3, earlier)
+
+
+def test_a_changed_product_runs_a_job_again(monkeypatch):
+    job = task.Task(Job(request="volume"), Path("runs"), "data", "model", report=False)
+    before = job.folder
+    monkeypatch.setattr(task, "current_versions", lambda: current_versions() | {"build": "another"})
+    assert job.folder != before
+
+
+def test_an_unsure_guess_counts_as_right_but_not_as_saved():
+    rows = [("finished", True), ("unsure", True), ("finished", False), ("unsure", False), ("unsure", False)]
+    table = pl.DataFrame([{"status": status, "correct": right, "expression": "x"} for status, right in rows], SCHEMA)
+    (row,) = summarise(table)["accuracy"]
+    assert (row["correct"], row["right_and_saved"], row["wrong_and_saved"]) == (0.4, 0.2, 0.2)

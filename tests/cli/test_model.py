@@ -120,3 +120,10 @@ def test_a_failed_download_names_its_cause_and_keeps_the_earlier_model(hub, stat
 )
 def test_what_cannot_be_pulled_is_refused(cli, words, cause):
     assert cause in cli("model", "pull", *words, "--json").json["error"]
+
+
+def test_someone_elses_model_of_that_name_stays(hub):
+    SAVED.parent.mkdir()
+    SAVED.write_bytes(b"GGUF fine-tuned")
+    code, result, _ = pull(hub)
+    assert (code, SAVED.read_bytes()) == (2, b"GGUF fine-tuned") and "--replace" in result["error"]

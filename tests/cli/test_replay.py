@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -69,14 +68,45 @@ def test_a_record_that_cannot_be_read_is_refused(cli, run, name, text, cause):
     assert outcome.status == 2 and cause in outcome.stderr
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", ["build", "search"])
-def test_a_record_of_every_format_version_opens_whole(cli, version, kind):
-    folder = Path(shutil.copytree(RECORDS / f"v{version}-{kind}", "run"))
+def leaves(value, place=()):
+    if isinstance(value, dict | list) and value:
+        pairs = value.items() if isinstance(value, dict) else enumerate(value)
+        return {path: leaf for key, part in pairs for path, leaf in leaves(part, (*place, key)).items()}
+    return {place: value}
+
+
+def test_there_is_a_record_of_every_format_version():
+    assert {path.name.partition("-")[0] for path in RECORDS.iterdir()} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+
+
+@pytest.mark.parametrize("folder", sorted(RECORDS.iterdir()), ids=lambda folder: folder.name)
+def test_a_stored_record_opens_whole(folder):
+    stored = json.loads((folder / "manifest.json").read_bytes())
     manifest, steps = load_run(folder)
-    assert manifest.model_dump(mode="json", exclude_unset=True) == json.loads((folder / "manifest.json").read_bytes())
-    assert steps[-1].action == "finish"
-    assert cli("replay", folder, "--no-model", "--json").json["steps"] == len(steps)
+    if stored.pop("format_version") == 1:
+        setup, rules = stored["job"]["setup"], stored.pop("search_rules", 1)
+        assert manifest.job.setup.data == tuple(map(Path, filter(None, [setup.pop("data")])))
+        assert (setup["reading"].pop("join_lag"), manifest.job.setup.reading.join_lag) == (0, None)
+        assert manifest.versions.get("search rules") == (str(rules) if manifest.search else None)
+    assert leaves(stored).items() <= leaves(manifest.model_dump(mode="json", by_alias=True)).items()
+    lines = [json.loads(line) for line in (folder / "transcript.jsonl").read_bytes().splitlines()]
+    assert [step.model_dump(mode="json", exclude_unset=True) for step in steps] == lines
+
+
+def test_an_earlier_releases_search_says_who_made_it_and_what_differs(cli):
+    outcome = cli("replay", RECORDS / "v1-search", "--no-model", "--json")
+    changes = " ".join(outcome.json["changes"])
+    assert (outcome.status, outcome.json["identical"], outcome.json["made_by"]) == (4, False, "0.1.0")
+    assert "localagent 0.1.0 made the record" in changes and "search's rules" in changes
+    assert outcome.json["difference"]["recorded"] != outcome.json["difference"]["replayed"]
+
+
+def test_an_earlier_releases_factor_is_built_again(cli):
+    Path("rates.csv").write_text("date,rate\n2019-01-02,0.02\n2021-01-04,0.01\n")
+    moved = ("--data", Path(__file__).parents[2] / "data/data.csv", "--join", "rates.csv")
+    result = cli("replay", RECORDS / "v1-joined", "--no-model", *moved, "--json").json
+    assert result["made_by"] == "0.2.0" and "search's rules" not in " ".join(result["changes"])
+    assert not {"status", "expression"} & {ending["where"] for ending in result["endings"]}
 
 
 def test_a_sampled_run_is_identical_across_processes_threads_and_caches(cli, small_data, stock_gguf):
