@@ -9,11 +9,12 @@ from functools import lru_cache
 _ALIASES = {
     "date": """date tradedate tradingdate tradingday tradeday tradedt trddt dlycaldt dates datetime timestamp
         traddt dtyyyymmdd dtyymmdd windowstart pricedate asofdate effectivedate datadate 日期 交易日期 交易日 交易时间
-        生效日期 dividoperatedate 日付 년월일 날짜 일자 datum fecha data day dt time 时间 index t""",
-    "symbol": """symbol tscode concode windcode sinfowindcode thscode orderbookid permno stkcd stockcode securitycode
-        securitiescode seccode tickersymbol tckrsymb ticker code instrument asset tic ric secid securityid stockid sid
-        gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드 symbole simbolo sym security
-        stock isin wkn sedol cusip 股票 id t""",
+        生效日期 dividoperatedate 日付 년월일 날짜 일자 datum fecha data day dt time 时间 index dlstdt
+        delistingdt t""",
+    "symbol": """symbol tscode concode sconwindcode windcode sinfowindcode thscode orderbookid permno stkcd stockcode
+        securitycode securitiescode seccode tickersymbol tckrsymb ticker code instrument asset tic ric secid securityid
+        stockid sid gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드 symbole simbolo
+        sym security stock isin wkn sedol cusip 股票 id t""",
     "open": """open opening opnprc oppr openprc dlyopen prcod pxopen sdqopen openpx 开盘 今开 今开盘 開盤 始値
         시가 opnpric eroffnung eroffn eroffnungskurs erster ouverture ouv apertura abertura otwarcie 开 o""",
     "high": """high highest hiprc hipr dlyhigh askhi prchd pxhigh sdqhigh highpx 最高 高値 hoch hochstkurs tageshoch
@@ -48,8 +49,10 @@ _ALIASES = {
     "period": """period periodend periodenddate periodending reportperiod fiscalperiodend fiscaldateending quarterend
         enddate statdate accper reportdate calendardate 报告期 报告日期 报告日 截止日期 统计截止日期 会计期间
         yearmonth month 月份""",
-    "entered": "entered indate entrydt entrydate startdate dateadded start from 纳入日期 调入日期 开始日期 起始日期",
-    "left": "left outdate removedt exitdate dateremoved ending end thru to 剔除日期 调出日期 结束日期",
+    "entered": """entered indate entrydt entrydate startdate startdatetime startdt begindate effectivefrom validfrom
+        fromdate mbrstartdt periodstart periodbegin dateadded added start from 纳入日期 调入日期 开始日期 起始日期""",
+    "left": """left outdate removedt exitdate dateremoved removed ending enddatetime enddt effectiveto validto todate
+        thrudate mbrenddt end thru to 剔除日期 调出日期 结束日期""",
 }
 ALIASES = {role: tuple(words.split()) for role, words in _ALIASES.items()}
 
@@ -80,6 +83,30 @@ REPORT_DATES = _words("reportdate 报告日期 报告日")
 POSSIBLE_AMOUNTS = _words("turnover value umsatz volumen")
 # A database's own records of a row: two rows that differ only in these are duplicates.
 BOOKKEEPING = _words("updateflag updatetime updatedat lastupdated objectid opdate opmode 更新时间")
+# Two rows for one day are two payments, which add up.
+DISTRIBUTIONS = _words("divamt dividend dividends divcash cashdiv cashdividend")
+# These tell a symbol's series on one exchange apart; those tell exchanges apart, of which none is the main one.
+SERIES = _words("series sctysrs boardid tpmerc codbdi sctype securitytype instrumenttype")
+VENUES = _words("exchange exch market mic venue country currency curcd 交易所 市场")
+# These say which index a row of a list of members belongs to.
+INDEXES = _words(
+    """index indexcode indexcd indexid indexname indexsymbol indexticker idxcode gvkeyx indno benchmark universe etf
+    fund 指数 指数代码 指数名称 指数简称"""
+)
+# Versions of one statement -> the values to prefer. Otherwise the lowest is the one that was first published.
+VERSIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("reporttype", "statementtype", "typrep", "报表类型"), ("1.0", "408001000.0", "A", "合并报表")),
+    "datafmt": ("STD",),
+    "indfmt": ("INDL",),
+    "consol": ("C",),
+    **dict.fromkeys(
+        _words("""updateflag revision rev revisionno revisionnumber revised isrevised isrevision version versionno
+        restated isrestated restatement restatedflag restatementflag amended isamended amendment isamendment
+        amendmentflag ifcorrect form formtype 更新标识 是否修正 是否更正 修订版本 版本 updatetime updatedat lastupdated
+        opdate 更新时间"""),
+        (),
+    ),
+}
 # A minus sign on these marks a bid-ask midpoint, not a negative price.
 SIGNED_PRICES = _words("prc dlyprc bidlo askhi openprc")
 # Extra columns that are prices too, and so are adjusted with the rest.
@@ -104,7 +131,10 @@ ATTRIBUTE_DATES = _words(
 ANNOUNCEMENT = re.compile("announ|publi|filing|disclos|release|known|availab|公告|披露|发布")
 MEMBERSHIP = re.compile("^(is|in)_|^st$|member|constituent|flag|是否|成分")
 WEIGHTS = _words("weight weightpct iweight 权重 权重pct")
-LAST_DAYS = _words("end enddate ending thru to 结束日期 截止日期")
+LAST_DAYS = _words(
+    """end enddate enddatetime enddt ending mbrenddt periodend periodenddate thru thrudate to todate validto effectiveto
+    结束日期 截止日期"""
+)
 TOTALS = _words("total totals grandtotal subtotal sum average mean summe gesamt 合计 总计 小计 平均 平均值")
 
 # What formulas call a column -> vendors' headers for it, the best first. The columns keep their own names.
@@ -144,6 +174,7 @@ _DECORATION = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def key_of(header: str) -> str:
     """A header without its case, accents, spaces and punctuation."""
     letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header.replace("%", "pct")).casefold())

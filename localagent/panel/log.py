@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 PLACE = "#place"
@@ -39,16 +40,21 @@ class Log:
             self.notes.append(text)
 
     def places(self, source: str, first_row: int, rows: int) -> pl.Series:
-        first = (len(self.sources) << ROW_BITS) + first_row
-        self.sources.append(source)
-        return pl.int_range(first, first + rows, eager=True).alias(PLACE)
+        return self.places_in([source], first_row, [rows])
+
+    def places_in(self, sources: list[str], first_row: int, rows: list[int]) -> pl.Series:
+        """Those of several sources' rows, one below the other."""
+        firsts = [((len(self.sources) + at) << ROW_BITS) + first_row for at in range(len(sources))]
+        self.sources += sources
+        ranges = [np.arange(first, first + count, dtype=np.int64) for first, count in zip(firsts, rows, strict=True)]
+        return pl.Series(PLACE, np.concatenate(ranges) if len(ranges) > 1 else ranges[0])
 
     def where(self, place: int) -> str:
         source, row = divmod(place, 1 << ROW_BITS)
         return f"{self.sources[source]}, row {row}"
 
     def first_of(self, rows: pl.DataFrame) -> str:
-        return self.where(rows[PLACE].sort()[0])
+        return self.where(rows.select(pl.col(PLACE).min()).item())
 
     def warn_about(self, rows: pl.DataFrame, text: str) -> None:
         """Warn if there are any `rows`; `text` has a {} for their count."""

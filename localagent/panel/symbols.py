@@ -56,12 +56,34 @@ def match_symbols(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
     return matches
 
 
-def respelled(symbols: Iterable[str]) -> list[str]:
-    """Symbols that seem to name the same stock as another, such as 000001 and 1, side by side."""
-    spellings = defaultdict(list)
-    for symbol in sorted(symbols):
-        spellings[_parts(symbol)].append(symbol)
-    return [symbol for alike in spellings.values() if len(alike) > 1 for symbol in alike]
+def spellings(symbols: Iterable[str]) -> dict[str, str]:
+    """Symbols that seem to name the same stock as another, such as 000001 and 1 -> the fullest of them."""
+    by_code = defaultdict(list)
+    for symbol in sorted(symbols, key=lambda symbol: (-len(symbol), symbol)):
+        if not re.search(r"[^\W\d]{3}.*[_ ]\d|^[^\W\d]+[_ ]\d{1,4}$", symbol):  # AAPL_2023 is not the code 2023.
+            by_code[_parts(symbol)[0]].append(symbol)
+    usual: dict[str, str] = {}
+    for alike in (alike for alike in by_code.values() if len(alike) > 1):
+        markets = {symbol: _parts(symbol)[1] for symbol in alike}
+        exchanges = set(markets.values()) - {None}
+        firsts: dict[object, str] = {}
+        for symbol, market in markets.items():
+            only = next(iter(exchanges)) if len(exchanges) == 1 else None
+            market = market or (only if _may_be_one(only, symbol, None) else None)
+            # 00700 is in Hong Kong and 000700 in Shenzhen: neither has lost a zero.
+            is_padded = symbol.isdecimal() and symbol[0] == "0" and market is None
+            first = firsts.setdefault(market, symbol)
+            if first != symbol and not (is_padded and first.isdecimal()):
+                usual |= {first: first, symbol: first}
+    return dict(sorted(usual.items(), key=lambda pair: pair[::-1]))
+
+
+def is_index(symbol: str) -> bool:
+    """Whether the code itself says so, as 000300.SH, sz399001 and ^GSPC do."""
+    found = _CODE.fullmatch(symbol.casefold())
+    exchange = EXCHANGES.get(found["before"] or found["after"]) if found else None
+    starts = {"sh": ("00", "88", "99"), "sz": ("39",), "bj": ("899",)}.get(exchange or "", ())
+    return symbol.startswith("^") or bool(found and len(found["code"]) == 6 and found["code"].startswith(starts))
 
 
 def _may_be_one(exchange: str | None, ours: str, market: str | None) -> bool:

@@ -82,7 +82,7 @@ def test_midnight_in_shanghai_as_an_epoch_time_keeps_its_day(load):
     monday = 1704643200  # 2024-01-08 00:00 +08:00
     panel = load(table(*(monday + 86400 * day for day in range(5))))
     assert panel.frame["date"].to_list() == [date(2024, 1, day) for day in range(8, 13)]
-    assert "UTC" in panel.warnings[0]
+    assert "evening" in panel.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -96,3 +96,17 @@ def test_midnight_in_shanghai_as_an_epoch_time_keeps_its_day(load):
 )
 def test_rarer_ways_to_write_a_time(cell, load):
     assert load(f"date,close\n{cell},1\n").frame["date"].to_list() == [date(2024, 1, 2)]
+
+
+@pytest.mark.parametrize("clock", ["23:00:00", "16:00", "19:00:00-05:00"])
+def test_evening_stamps_that_fall_on_sundays_belong_to_the_next_day(clock, load):
+    text = "date,close\n" + "".join(f"2024-03-{day:02} {clock},1\n" for day in (3, 4, 5, 6, 7, 10))
+    assert load(text).frame["date"].dt.day().to_list() == [4, 5, 6, 7, 8, 11]
+
+
+def test_stamps_at_the_close_keep_their_day(load):
+    text = "date,close\n" + "".join(f"2024-03-{day:02} 16:00,1\n" for day in (4, 5, 6, 7, 8))
+    assert load(text).frame["date"].dt.day().to_list() == [4, 5, 6, 7, 8]
+    sundays = load(text.replace("03-08", "03-03"), date_format="%Y-%m-%d %H:%M")
+    assert sundays.frame["date"].dt.day().to_list() == [3, 4, 5, 6, 7]
+    assert load("time,close\n1733529599999,1\n").frame["date"].dt.day().to_list() == [6]

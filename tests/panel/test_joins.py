@@ -1,13 +1,17 @@
 from datetime import date, timedelta
 
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from localagent.errors import InputError
+from localagent.panel.join.joins import with_joins
 from localagent.panel.load import load_panel
+from localagent.panel.log import Log
 from localagent.panel.options import ReadOptions
+from localagent.panel.read.bars import read_rows
 from localagent.panel.symbols import match_symbols
 
 DAYS = [date(2024, 4, day) for day in (1, 2, 3, 8, 9)]
@@ -68,10 +72,10 @@ def test_a_report_date_inside_a_month_is_an_announcement(join):
     ],
     ids=["fiscal weeks", "year and quarter", "months", "dates across"],
 )
-def test_periods_in_other_forms_are_warned_about(text, join):
+def test_periods_in_other_forms_wait(text, join):
     panel = join(text, "roe.csv")
-    assert panel.frame["roe"].to_list() == [4] * 5 + NONE
-    assert any("period end" in warning for warning in panel.warnings)
+    assert 4 not in panel.frame["roe"].to_list() and "dated by period" in " ".join(panel.warnings)
+    assert join(text, "roe.csv", join_lag=0).frame["roe"].to_list() == [4] * 5 + NONE
 
 
 def test_the_column_of_codes_that_matches_is_used(join):
@@ -81,7 +85,7 @@ def test_the_column_of_codes_that_matches_is_used(join):
 def test_a_stocks_adjustment_leaves_a_joined_index_alone(write):
     index = write("index.csv", "date,pre_close\n2024-04-01,7\n")
     frame = load_panel(BARS.with_columns(adj_factor=2.0), ReadOptions(joins=(str(index),))).frame
-    assert frame.select("close", "pre_close").unique().rows() == [(20, 7)]
+    assert frame["pre_close"].unique().to_list() == [7]
 
 
 def test_a_date_of_unknown_meaning_is_pointed_out(join):
@@ -97,9 +101,8 @@ def test_a_daily_value_applies_on_its_own_day(join):
 
 
 @pytest.mark.parametrize("header", ["date", "报告期"])
-def test_period_ends_are_warned_about_and_can_be_lagged(header, join):
+def test_period_ends_wait_as_long_as_the_user_says(header, join):
     text = f"{header},code,roe\n2023-12-31,1,8\n2024-03-31,1,2\n2023-12-31,600000,7\n"
-    assert "period end" in join(text).warnings[0]
     lagged = join(text, join_lag=5)
     assert (lagged.frame["roe"].to_list(), lagged.warnings) == ([8, 8, 8, 2, 2, 7, 7, 7, 7, 7], ())
 
@@ -135,9 +138,205 @@ def test_membership_ends_when_a_stock_leaves(text, join):
     assert join(text, "member.csv").frame["member"].to_list() == [0, 1, 1, 0, 0, 0, 0, 0, 1, 1]
 
 
-def test_a_joined_adjustment_factor_is_applied(join):
-    panel = join("ts_code,trade_date,adj_factor\n000001.SZ,20240401,1\n000001.SZ,20240408,2\n")
-    assert panel.frame["close"].to_list() == [10, 10, 10, 20, 20, 10, 10, 10, 10, 10]
+def joined(bars, *tables, **options):
+    """What the joins add, before prices are settled."""
+    options, log = ReadOptions(joins=tables, **options), Log()
+    return with_joins(read_rows(bars, options, log), options, log), log
+
+
+def test_join_lag_delays_neither_a_factor_nor_daily_figures_nor_members():
+    factor = pl.DataFrame({"code": "000001", "date": [DAYS[0], DAYS[3]], "adj_factor": [1, 2], "roe": [5, 6]})
+    daily = BARS.select("date", "symbol", pe=pl.col("date").dt.day())
+    weights = pl.DataFrame({"code": "000001", "date": [date(2024, 2, 29), date(2024, 3, 31)], "weight": [1, 2]})
+    frame, _ = joined(BARS, factor, daily, weights, join_lag=2)
+    assert frame.head(5).select("adj_factor", "roe", "pe", "weight").to_dict(as_series=False) == {
+        "adj_factor": [1, 1, 1, 2, 2],
+        "roe": [None, None, 5, 5, 5],
+        "pe": [1, 2, 3, 8, 9],
+        "weight": [2] * 5,
+    }
+
+
+def test_baostocks_cumulative_factor_is_the_one_taken(write):
+    text = "code,dividOperateDate,foreAdjustFactor,backAdjustFactor,adjustFactor\nsz.000001,2024-04-03,1,2.5,1.25\n"
+    assert joined(BARS, write("adjust.csv", text))[0]["adj_factor"].to_list() == [None, None, 2.5, 2.5, 2.5, *NONE]
+
+
+YEARS = pl.date_range(date(2022, 1, 1), date(2023, 12, 31), eager=True).to_frame("date")
+LONG = YEARS.filter(pl.col("date").dt.weekday() < 6).join(
+    pl.DataFrame({"symbol": list("ABCDE"), "close": 10.0}), how="cross"
+)
+QUARTERS = (
+    LONG.group_by("symbol", start=pl.col("date").dt.truncate("1q"))
+    .agg(last_bar=pl.col("date").max())
+    .with_columns(end=pl.col("last_bar").dt.month_end())
+    .with_columns(growth=pl.col("end").to_physical() + 0.5)
+    .sort("symbol", "start")
+)
+FILLED_IN = LONG.sort("date").join_asof(
+    QUARTERS.sort("last_bar"), left_on="date", right_on="last_bar", by="symbol", check_sortedness=False
+)
+
+
+def waits(frame):
+    """Days from the end of the quarter that each value is about."""
+    return (frame["date"].to_physical() - frame["growth"].floor()).drop_nulls()
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        {"end_date": "end"},
+        {"date": "end"},
+        {"trade_date": "last_bar"},
+        {"date": "start"},
+        {"start_date": "start"},
+        {"start_date": "start", "end_date": "end"},
+        {"from": "start", "to": pl.col("end") + timedelta(1)},
+        {"period_start": "start", "period_end": "end"},
+        {"ann_date": "end", "end_date": "end"},
+        {"ann_date": pl.lit(None, pl.Date), "end_date": "end"},
+        {"quarter": pl.format("{}Q{}", pl.col("end").dt.year(), pl.col("end").dt.quarter())},
+    ],
+    ids=lambda dates: "+".join(dates),
+)
+def test_a_quarters_figure_waits_four_months_however_it_is_dated(dates):
+    frame, log = joined(LONG, QUARTERS.select("symbol", "growth", **dates))
+    assert 118 <= waits(frame).min() <= 124
+    assert "4 months" in log.warnings[0]
+
+
+def test_a_quarters_figure_that_was_filled_in_daily_waits_too():
+    daily = FILLED_IN.select("date", "symbol", "growth")
+    for frame, log in (joined(LONG, daily), joined(daily.with_columns(close=10.0))):
+        assert 118 <= waits(frame).min() <= 124
+        assert "growth changes only as quarters end" in log.warnings[0]
+    assert waits(joined(LONG, daily, join_lag=0)[0]).min() <= 0
+
+
+def test_the_markets_own_figures_do_not_wait():
+    months = LONG.group_by("symbol", pl.col("date").dt.month().alias("m"), pl.col("date").dt.year().alias("y"))
+    months = months.agg(pl.col("date").max()).select("symbol", "date", growth=pl.col("date").to_physical())
+    frame, log = joined(LONG, months, QUARTERS.select("symbol", date="end", market_cap="growth"))
+    assert waits(frame).min() == waits(frame.with_columns(growth="market_cap")).min() == 0
+    assert not log.warnings
+
+
+def test_a_monthly_series_dated_by_its_first_day_waits_for_the_month_to_end():
+    months = YEARS.filter(pl.col("date").dt.day() == 1).with_columns(growth=pl.col("date").dt.month_end().to_physical())
+    assert waits(joined(LONG, months)[0]).min() == 46
+
+
+def test_a_folder_of_one_file_a_quarter(tmp_path):
+    for (end,), rows in QUARTERS.group_by("end"):
+        rows.select("symbol", "growth").write_csv(tmp_path / f"results_{end:%Y%m%d}.csv")
+    assert waits(joined(LONG, tmp_path)[0]).min() >= 120
+
+
+def test_undated_numbers_are_unusable_unless_the_user_says_so(join):
+    text = "code,sector,cap,list_date\n000001,Banks,5,19910403\n"
+    panel = join(text)
+    assert list(panel.unusable) == ["cap"] and "--undated" in panel.unusable["cap"]
+    assert panel.frame["sector"][0] == "Banks"
+    assert join(text, undated=True).frame["cap"].to_list() == [5] * 5 + NONE
+
+
+@pytest.mark.parametrize(
+    ("header", "original", "revised"),
+    [("update_flag", 0, 1), ("Typrep", "A", "B"), ("is_restated", "no", "yes"), ("form", "10-K", "10-K/A")],
+)
+def test_of_a_statement_and_its_revision_the_original_counts(header, original, revised, join):
+    rows = f"1,20240401,2023,9,{revised}\n1,20240401,2023,8,{original}\n1,20240403,2023,7,{revised}\n"
+    assert join(f"code,ann_date,period,eps,{header}\n" + rows).frame["eps"].to_list() == [None, 8, 8, 7, 7, *NONE]
+
+
+def test_a_conflict_blocks_only_its_column_and_where_settles_it(join):
+    text = "ticker,datekey,dimension,eps,assets\n1,2024-04-01,ARQ,1,50\n1,2024-04-01,ART,4,50\n"
+    panel = join(text)
+    assert "--where dimension=ARQ" in panel.unusable["eps"] and panel.frame["assets"][1] == 50
+    assert join(text, where={"dimension": "ART"}).frame["eps"][1] == 4
+    with pytest.raises(InputError, match="--where dimension=MRQ: no row"):
+        join(text, where={"dimension": "MRQ"})
+
+
+WEIGHTS = "index_code,con_code,trade_date,weight\n300,000001.SZ,20240401,60\n905,600000.SH,20240403,70\n"
+
+
+def test_one_indexs_list_does_not_replace_anothers(join):
+    frame = join(WEIGHTS + "300,000002.SZ,20240409,1\n").frame
+    assert frame["weight"].to_list() == [60, 60, 60, 60, 0, 0, 0, 70, 70, 70]
+    assert frame["weight_905"].to_list() == [0] * 7 + [70] * 3
+
+
+def test_a_stock_in_two_indices_has_no_one_weight(join):
+    text = WEIGHTS + "905,000001.SZ,20240403,30\n"
+    assert "'weight_300', 'weight_905'" in join(text).unusable["weight"]
+    assert join(text, where={"index_code": "905"}).frame["weight"].to_list() == [0, 0, 30, 30, 30, 0, 0, 70, 70, 70]
+
+
+def test_two_indices_prices_in_one_table(join):
+    frame = join("ts_code,trade_date,close\n000300.SH,20240401,7\n000905.SH,20240401,9\n").frame
+    assert frame.select("close_000300_sh", "close_000905_sh").unique().rows() == [(7, 9)]
+
+
+def test_qlibs_spells_have_no_header_and_include_their_last_day(join):
+    text = "SZ000001\t2024-04-01\t2024-04-02\nSH600000\t2024-04-03\t2024-04-08\nSZ000001\t2024-04-09\t2099-12-31\n"
+    assert join(text, "csi300.txt").frame["csi300"].to_list() == [1, 1, 0, 0, 1, 0, 0, 1, 1, 0]
+
+
+def test_a_spell_inside_another_ends_when_it_says(join):
+    text = "code,in_date,out_date,industry\n1,20200101,20300101,Banks\n1,20240402,20240408,Brokers\n"
+    assert join(text).frame["industry"].to_list() == ["Banks", "Brokers", "Brokers", "Banks", "Banks", *NONE]
+
+
+def test_a_days_limit_price_is_not_carried_to_the_next():
+    limits = BARS.select("date", "symbol", up_limit=11.0, pe=5.0).filter(pl.col("date") != DAYS[4])
+    assert joined(BARS, limits)[0].select("up_limit", "pe").row(4) == (None, 5)
+
+
+def test_a_delisting_after_the_last_bar_reaches_that_bar(write):
+    bars = BARS.filter((pl.col("symbol") != "000001.SZ") | (pl.col("date") < DAYS[2]))
+    table = write("delist.csv", "code,DLSTDT,DLRET\n1,2024-04-08,-0.3\n600000,2025-01-01,-1\n")
+    assert joined(bars, table)[0]["dlret"].to_list() == [None, -0.3, *NONE]
+
+
+def test_frames_join_as_files_do():
+    members = pd.DataFrame({"code": ["600000"], "in_date": pd.to_datetime(["2024-04-03"])})
+    rates = pd.Series([1.5, 2.5], pd.to_datetime(["2024-04-02", "2024-04-08"]), name="rate")
+    frame, _ = joined(BARS, ("csi300", members), rates)
+    assert frame["csi300"].to_list() == [0] * 7 + [1] * 3
+    assert frame["rate"].to_list() == [None, 1.5, 1.5, 2.5, 2.5] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,close\n2024-04-02,100\n2024-04-03,110\n2024-04-09,121\n",
+        "observation_date,SP500\n2024-04-02,100\n2024-04-03,110\n2024-04-08,.\n2024-04-09,121\n",
+        "日期,单位净值,涨跌幅\n2024-04-02,100,0\n2024-04-03,110,10\n2024-04-09,121,10\n",
+        "Date,Close,Adj Close\n2024-04-02,200,100\n2024-04-03,110,110\n2024-04-09,121,121\n",
+        "code,date,close,pre_close\n1,2024-04-02,100,99\n1,2024-04-03,55,50\n1,2024-04-09,60.5,58\n",
+        "date,close,adj_factor\n2024-04-02,100,1\n2024-04-03,110,2\n2024-04-09,121,2\n",
+    ],
+    ids=["plain", "FRED", "a fund's value", "adjusted close", "pre_close", "adjusted already"],
+)
+def test_a_benchmark_is_one_continuous_series_for_every_stock(text, write):
+    frame, log = joined(BARS, benchmark=write("index.csv", text))
+    assert frame["benchmark_close"].to_list() == pytest.approx([None, 100, 110, 110, 121] * 2)
+    assert "no value on 1 date" in " ".join(log.warnings) and "lacks 1 date" in " ".join(log.warnings)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("ts_code,date,close\nA,2024-04-02,1\nB,2024-04-02,2\n", "--where ts_code=A"),
+        ("date,close\n2020-01-02,1\n", "runs from 2020-01-02"),
+        ("date,ret\n2024-04-02,0.01\n", "prices, not returns"),
+    ],
+)
+def test_benchmarks_that_are_refused(text, cause, write):
+    with pytest.raises(InputError, match=cause):
+        joined(BARS, benchmark=write("index.csv", text))
 
 
 @pytest.mark.parametrize(
@@ -145,7 +344,7 @@ def test_a_joined_adjustment_factor_is_applied(join):
     [
         ("date,code,pe\n2024-04-02,AAPL,1\n", "no symbol in extra.csv"),
         ("date,code,pe\n2024-04-02,600000,1\n2024-04-02,600000,2\n", "row 2 and extra.csv, row 3 are conflicting"),
-        ("code,pe\n600000,1\n600000,2\n", "conflicting"),
+        ("600000,2023-12-31,2024-04-02,5\n1,2023-12-31,2024-04-03,6\n", "no header row"),
         ("code,ann_date,end_date,pe\n600000,soon,20231231,1\n", "row 2: 'soon' is not a date"),
         ("a,b\n1,2\n", "neither symbols nor dates"),
     ],

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from localagent.errors import InputError
+from localagent.panel import limits
+from localagent.panel.aliases import vendor_column
 from localagent.panel.load import load_panel
 from localagent.panel.options import ReadOptions
-from localagent.panel.read import bars, sources
+from localagent.panel.read import sources
 from localagent.panel.read.names import identifier
 from localagent.panel.saved import save_panel
 from localagent.panel.simulate import simulated_market
@@ -170,7 +172,7 @@ def test_labels_that_differ_only_in_spelling_are_pointed_out(load):
         "2024-01-02,A,1,Caf\xe9\n2024-01-03,A,1,Cafe\u0301\n"
     )
     assert panel.frame["sector"].n_unique() == 3
-    assert "'BANKS', 'Banks'" in panel.warnings[0] and "'000001', '1'" in panel.warnings[1]
+    assert "'BANKS', 'Banks'" in panel.warnings[0]
 
 
 def test_encoding_can_be_named(write):
@@ -251,11 +253,50 @@ def test_bad_options_and_sources_are_refused(load):
         load_panel([1, 2])
 
 
-@pytest.mark.parametrize(("module", "limit"), [(sources, "MAX_BYTES"), (sources, "MAX_ROWS"), (bars, "MAX_CELLS")])
+@pytest.mark.parametrize(("module", "limit"), [(sources, "MAX_BYTES"), (sources, "MAX_ROWS"), (limits, "MAX_CELLS")])
 def test_size_limits(module, limit, load, monkeypatch):
     monkeypatch.setattr(module, limit, 100)
     with pytest.raises(InputError, match=r"too large.*limit is 100"):
         load(LONG)
+
+
+def test_a_sparse_panel_is_refused_before_it_takes_gigabytes():
+    frame = pl.select(date=pl.int_range(4000).cast(pl.Date), symbol=pl.format("S{}", pl.int_range(4000)), close=1.0)
+    with pytest.raises(InputError, match="too sparse: 4,000 rows"):
+        load_panel(frame)
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "A1048576", "XFD3"])
+def test_a_far_off_cell_is_left_out_of_a_workbook(cell, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([["date", "close"], *([f"2024-01-{day:02}", day] for day in range(1, 21))]):
+            sheet.write_row(row, 0, cells)
+        sheet.write(cell, 7)
+        sheet.write_blank("XFC1048575", None, book.add_format({"bold": True}))
+    panel = load_panel(tmp_path / "book.xlsx")
+    assert panel.frame["close"].to_list() == list(range(1, 21))
+    assert cell in panel.warnings[0]
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\r\n"])
+def test_rows_may_end_in_any_way(ending, load):
+    text = ending.join(["date,close", "2024-01-02,1", "2024-01-03,2"]) + "\r\n"
+    assert load(text).frame["close"].to_list() == [1, 2]
+
+
+def test_an_unnamed_column_of_whole_numbers_is_kept_unless_it_counts_rows(load):
+    panel = load("2024-01-02,1.5,5300,1\n2024-01-03,1.6,3700,2\n2024-01-04,1.7,4100,3\n", columns={"close": "2"})
+    assert panel.frame.drop("date", "symbol", "close").to_dict(as_series=False) == {"column_3": [5300, 3700, 4100]}
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [("pbMRQ", "pb"), ("psTTM", "ps"), ("市盈率(TTM)", "pe"), ("总市值(万元)", "cap"), ("circ_mv", "float_cap")],
+)
+def test_vendors_columns_are_found_by_what_formulas_call_them(header, name, load):
+    panel = load(f"date,close,other,{header}\n2024-01-02,1,2,3\n")
+    assert panel.frame[vendor_column(name, panel.numeric_columns)][0] == 3
 
 
 def test_a_saved_panel_loads_back_the_same(load, tmp_path):

@@ -7,8 +7,8 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.aliases import DATES, key_of, vendor_column
-from localagent.panel.log import PLACE, Log, counted, listed
-from localagent.panel.read.bars import refuse_conflicts
+from localagent.panel.log import Log, counted, listed
+from localagent.panel.read.repeats import without_repeats
 
 FIELDS = ("open", "high", "low", "close")
 LONGEST_HOLIDAY = timedelta(10)
@@ -17,8 +17,9 @@ _RETURN = re.compile("ret|pct|chg|change|涨跌|收益")
 
 def benchmark_columns(dates: pl.Series, table: pl.DataFrame, label: str, log: Log) -> pl.DataFrame:
     """A row for each of `dates`. A day that the benchmark lacks has its last close, unless it has ended by then."""
-    series = _adjusted(_one_series(table, label, log), label)
-    days = dates.unique().sort().to_frame("date").join_asof(series.with_columns(seen="date"), on="date")
+    calendar = dates.unique().sort()
+    series = _adjusted(_one_series(table, label, log), calendar, label)
+    days = calendar.to_frame("date").join_asof(series.with_columns(seen="date"), on="date")
     own_gap = series["date"].diff().drop_nulls().sort()
     longest = max(LONGEST_HOLIDAY, 2 * own_gap[len(own_gap) // 2]) if len(own_gap) else LONGEST_HOLIDAY
     covered = (pl.col("date") <= series["date"][-1]) & (pl.col("date") - pl.col("seen") <= longest)
@@ -49,11 +50,10 @@ def _one_series(table: pl.DataFrame, label: str, log: Log) -> pl.DataFrame:
     if dated_by is None:
         raise InputError(f"the benchmark {label} has no dates; name them with --column date=HEADER")
     table = table.with_columns(date=dated_by).drop_nulls("date")
-    refuse_conflicts(table.filter(pl.col("date").is_duplicated()), ("date",), log)
-    return table.sort("date", PLACE).unique("date", keep="first", maintain_order=True)
+    return without_repeats(table, ["date"], FIELDS, log).sort("date")
 
 
-def _adjusted(series: pl.DataFrame, label: str) -> pl.DataFrame:
+def _adjusted(series: pl.DataFrame, calendar: pl.Series, label: str) -> pl.DataFrame:
     if "close" not in series.columns:
         series = series.select("date", close=_level(series, label))
     series = series.filter(pl.col("close") > 0)
@@ -64,8 +64,10 @@ def _adjusted(series: pl.DataFrame, label: str) -> pl.DataFrame:
         "adj_factor": pl.col("adj_factor"),
         "adj_divisor": 1 / pl.col("adj_divisor"),
     }
-    if before := vendor_column("pre_close", series.columns):
-        ratios[before] = (pl.col("close").shift() / pl.col(before)).replace(float("inf"), None).fill_null(1).cum_prod()
+    if before := vendor_column("pre_close", series.select(pl.col(pl.Float64)).columns):
+        follows = calendar.search_sorted(series["date"]).cast(pl.Int64).diff() == 1  # After a gap, it is a move.
+        step = pl.when(follows & (series[before] > 0)).then(pl.col("close").shift() / pl.col(before))
+        ratios[before] = step.fill_null(1).cum_prod()
     # Of those that the file has, the one that leaves the calmest prices: they may be adjusted already.
     choices = [
         pl.when(ratio.is_finite() & (ratio > 0)).then(ratio).forward_fill().backward_fill().fill_null(1)

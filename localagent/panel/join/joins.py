@@ -1,101 +1,138 @@
-"""Columns from a second table, each value from the day on which it became known."""
+"""Columns from other tables, each value from the day on which it became known."""
 
+import re
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import ADJUSTMENTS, DATES, MEMBERSHIP, NAMES, STANDARD, WEIGHTS, key_of
+from localagent.panel.aliases import ADJUSTMENTS, DATES, NAMES, STANDARD, key_of
+from localagent.panel.join.as_of import as_of, without_early_steps
 from localagent.panel.join.benchmark import benchmark_columns
-from localagent.panel.join.table import are_period_ends, read_join_table
+from localagent.panel.join.spells import ALWAYS, during, index_column, lists_as_spells, membership_flags, only_labels
+from localagent.panel.join.table import read_join_table
+from localagent.panel.join.timing import (
+    DAILY,
+    DELISTING_RETURN,
+    KNOWN,
+    OF_ONE_DAY,
+    Timing,
+    as_first_published,
+    is_adjustment,
+    is_timely,
+    latest_periods,
+    spacing,
+)
 from localagent.panel.log import PLACE, Log, counted, listed
 from localagent.panel.options import ReadOptions
-from localagent.panel.read.bars import refuse_conflicts
 from localagent.panel.read.dates import TIME
-from localagent.panel.read.names import chosen_columns, identifier
-from localagent.panel.read.sheet import Sheet
-from localagent.panel.read.sources import read_sheets
-from localagent.panel.symbols import match_symbols
+from localagent.panel.read.names import identifier
+from localagent.panel.read.sources import paths_in, read_sheets
+from localagent.panel.symbols import distinct, match_symbols
 
-KNOWN = "#known"
-"""The first day on which a row may be used."""
+MOST_SERIES = 20
+_STATEMENT = re.compile(
+    r"(^|_)(eps|bps|bvps|ro[aei]c?|revenues?|sales|profits?|income|earnings|ebit|ebitda|assets|equity|book|margin"
+    r"|growth|yoy|debt|cash_?flow)($|_)|每股|净利|净资产|营业|营收|毛利|同比|总资产|负债|现金流"
+)
+# Numbers that were true from a stock's first day.
+_LIFELONG = re.compile(
+    r"^(list(ing|ed)?|ipo|found(ed|ing)|issue|setup)(_|$|date)|(^|_)(id|code|cik)$|^(上市|成立|发行)"
+)
 
 
 def with_joins(bars: pl.DataFrame, options: ReadOptions, log: Log) -> pl.DataFrame:
     """The bars with the columns of every joined table, and the benchmark's."""
     own = set(bars.columns)
-    for source in options.joins:
-        name, source = (
-            source if isinstance(source, tuple) else (source if isinstance(source, str) else "joined", source)
-        )
-        sheets = read_sheets(source, options, log)
-        log.applied |= {name for sheet in sheets for name in chosen_columns(sheet.header.fields, options.columns)}
-        bars = joined(bars, name, sheets, options, log)
-    if (benchmark := getattr(options, "benchmark", None)) is not None:
-        sheets = read_sheets(benchmark, options, log)
-        table = read_join_table(sheets, "close", [], options, log)
-        added = benchmark_columns(bars["date"], table, sheets[0].label, log)
+    statements = [name for name in bars.columns if bars.schema[name] == pl.Float64 and _STATEMENT.search(name)]
+    if statements or options.joins:
+        timing = Timing("the data", options.join_lag, bars["date"].unique().sort(), log)
+        bars = bars.with_columns(without_early_steps(bars, bars[name], timing) for name in statements)
+        for source in options.joins:
+            bars = _joined(bars, source, options, timing)
+    if options.benchmark is not None:
+        apart = replace(log, mapping=[], unusable={}, notes=[])
+        sheets = read_sheets(options.benchmark, options, apart)
+        table = read_join_table(sheets, "close", [], options, apart)
+        added = benchmark_columns(bars["date"], table, sheets[0].label, apart)
+        log.note(f"{sheets[0].label} adds {listed(added.columns)}.")
         log.market_columns |= set(added.columns)
-        bars = bars.with_columns(added)
+        bars = bars.drop(name for name in own if re.fullmatch("benchmark_(open|high|low|close)", name)).hstack(added)
     log.joined_columns |= set(bars.columns) - own
-    for name, header in options.columns.items():
-        if identifier(name) not in log.applied:
-            raise InputError(f"--column {name}={header}: there is no such column")
+    _check_flags(options, log)
     return bars
 
 
-def joined(bars: pl.DataFrame, source: str, sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
-    path = Path(source).parent if "*" in Path(source).name else Path(source)
-    label, own_name = path.name, identifier(path.name.partition(".")[0])
-    symbols = bars["symbol"].unique().sort().to_list()
-    mapped = len(log.mapping)
-    table = _matched(read_join_table(sheets, own_name, symbols, options, log), symbols, label, log)
-    by = ["symbol"] if "symbol" in table.columns else []
-    values = [name for name in table.columns if name not in (*DATES, "symbol", PLACE, TIME)]
-    flags = _membership_flags(table, values) if by else []
-    if not values and not by:
-        raise InputError(f"{label} has no columns to add")
-    only_names = bool(by) and "announced" not in table.columns and all(key_of(name) in NAMES for name in values)
-    if not values or only_names or ("entered" in table.columns and not flags):
-        flags = [identifier(own_name, values)]
-        table, values = table.with_columns(pl.lit(1.0).alias(flags[0])), [*values, *flags]
+def _check_flags(options: ReadOptions, log: Log) -> None:
+    headers = listed(dict.fromkeys(header for header, _ in log.mapping), 12)
+    for name, header in options.columns.items():
+        if identifier(name) not in log.applied:
+            raise InputError(f"--column {name}={header}: there is no such column, only {headers}")
+    for header, value in options.where.items():
+        if f"{header}={value}" not in log.applied:
+            raise InputError(f"--where {header}={value}: no row has that value in such a column; there are {headers}")
+    if options.join_lag and "--join-lag" not in log.applied:
+        log.warn("--join-lag delayed nothing: it is for figures that are neither daily nor dated by announcement.")
 
-    if "entered" in table.columns:
-        added = _during(bars, table, by, values)
-    elif not set(table.columns) & set(DATES):
-        log.warn(f"{label} has no dates, so its values apply to every day, even before they were known.")
-        refuse_conflicts(table.drop_nulls(by), ("symbol",), log)
-        added = bars.select(by).join(table.unique(by), on=by, how="left", maintain_order="left")
-    else:
-        table = _with_known_day(table, by, label, options.join_lag or 0, log, lists_members=bool(flags))
-        added = _as_of(bars, table, by, lists_members=bool(flags))
-        if only_names and values != flags:  # A stock keeps its name when it leaves a list.
-            added = _as_of(bars, table, by, lists_members=False).with_columns(added.select(flags))
-        _warn_if_stale(bars, table, label, log)
-    added = added.select(values).with_columns(pl.col(flags).fill_null(0.0))
+
+def _joined(bars: pl.DataFrame, source: Any, options: ReadOptions, timing: Timing) -> pl.DataFrame:
+    label, source = _labelled(source)
+    own_name = identifier(label.partition(".")[0])
+    whole = timing.log
+    log = replace(whole, mapping=[], unusable={}, event_columns=set())  # Its columns may yet be renamed.
+    symbols = distinct(bars["symbol"]).to_list()
+    table = read_join_table(read_sheets(source, options, log), own_name, symbols, options, log)
+    parts = _matched(table, symbols, label, log)
+    timing = replace(timing, label=label, log=log)
+    added = pl.DataFrame(
+        [
+            column.rename(identifier(f"{column.name}_{series}")) if series else column
+            for series, part in parts.items()
+            for column in _added(bars, part, own_name, options, timing)
+        ]
+    )
     if all(column.null_count() == len(column) for column in added):
         log.warn(f"{label} has no value that was known by the date of any bar.")
+    added = added.with_columns(added[name].clear(len(added)) for name in log.unusable if name in added.columns)
 
+    is_market = all("symbol" not in part.columns for part in parts.values())
     names: dict[str, str] = {}
-    for name in values:
-        clashes = name in bars.columns or (not by and name in (*STANDARD, *ADJUSTMENTS))
-        names[name] = identifier(f"{own_name}_{name}", {*bars.columns, *values, *names.values()}) if clashes else name
-    log.mapping[mapped:] = [(f"{label}: {header}", names.get(name, name)) for header, name in log.mapping[mapped:]]
+    for name in added.columns:
+        clashes = name in bars.columns or (is_market and name in (*STANDARD, *ADJUSTMENTS))
+        taken = {*bars.columns, *added.columns, *names.values()}
+        names[name] = identifier(f"{own_name}_{name}", taken) if clashes else name
     if renamed := [new for old, new in names.items() if new != old]:
         log.warn(f"Columns of {label} were renamed to keep them apart from the bars' own: {listed(renamed)}.")
     log.note(f"{label} adds {listed(names.values(), 12)}.")
-    if not by:
-        log.market_columns |= set(names.values())
+    whole.mapping += [(f"{label}: {header}", names.get(name, name)) for header, name in log.mapping]
+    whole.unusable |= {names[name]: why for name, why in log.unusable.items() if name in names}
+    whole.event_columns |= {names[name] for name in log.event_columns if name in names}
+    whole.market_columns |= set(names.values() if is_market else ())
     return bars.hstack(added.rename(names))
 
 
-def _matched(table: pl.DataFrame, symbols: list[str], label: str, log: Log) -> pl.DataFrame:
+def _labelled(source: Any) -> tuple[str, Any]:
+    if isinstance(source, tuple):
+        return source[0], source[1]
+    if not (paths := paths_in(source)):
+        return "joined", source
+    path = Path(paths[0]).absolute()
+    return (path.parent if "*" in path.name else path).name, source
+
+
+def _matched(table: pl.DataFrame, symbols: list[str], label: str, log: Log) -> dict[str, pl.DataFrame]:
+    """The table under the bars' symbols. One that holds the prices of a few indices becomes a series for each."""
     if "symbol" not in table.columns:
         log.note(f"{label} is one series for the whole market: every stock gets its values.")
-        return table
+        return {"": table}
     theirs = table["symbol"].unique().sort().to_list()
     matches = match_symbols(theirs, symbols)
+    if not matches and "close" in table.columns and "date" in table.columns and len(theirs) <= MOST_SERIES:
+        log.warn(f"No stock is among {listed(theirs, 3)} in {label}, so each is a series for the whole market.")
+        return {code: table.filter(pl.col("symbol") == code).drop("symbol") for code in theirs}
     if not matches:
         raise InputError(f"no symbol in {label} ({listed(theirs, 3)}) matches one in the data ({listed(symbols, 3)})")
     if unmatched := [symbol for symbol in theirs if symbol not in matches]:
@@ -104,80 +141,104 @@ def _matched(table: pl.DataFrame, symbols: list[str], label: str, log: Log) -> p
         )
     if absent := sorted(set(symbols) - set(matches.values())):
         log.warn(f"{label} has no rows for {counted(len(absent), 'symbol')} of the data ({listed(absent, 3)}).")
-    return table.with_columns(pl.col("symbol").replace_strict(matches, default=None))
+    return {"": table.with_columns(pl.col("symbol").replace_strict(matches, default=None))}
 
 
-def _membership_flags(table: pl.DataFrame, values: list[str]) -> list[str]:
-    """In a list of members, the columns that are 0 for a stock it leaves out: weights, or flags that are always 1."""
-    numeric = [name for name in values if table[name].dtype == pl.Float64]
-    flags = (
-        key_of(name) in WEIGHTS or (MEMBERSHIP.search(name) and table[name].eq_missing(1).all()) for name in numeric
-    )
-    return numeric if all(flags) and "announced" not in table.columns else []
-
-
-def _with_known_day(
-    table: pl.DataFrame, by: list[str], label: str, lag: int, log: Log, *, lists_members: bool
+def _added(
+    bars: pl.DataFrame, table: pl.DataFrame, own_name: str, options: ReadOptions, timing: Timing
 ) -> pl.DataFrame:
-    """One row for each stock and KNOWN day, the latest period's."""
-    if "announced" in table.columns:
-        log.warn_about(table.filter(pl.col("announced").is_null()), "Left out {} with no announcement date")
-        known = pl.col("announced") + timedelta(1)  # It may have come after that day's close.
-        if "date" in table.columns:
-            known = pl.when(known.is_not_null()).then(pl.max_horizontal(known, "date"))
-        days = table["announced"].drop_nulls().unique()
-        if len(days) > 1 and (days.dt.strftime("%m%d").is_in(["0331", "0630", "0930", "1231"])).all():
-            log.warn(f"The announcement dates of {label} all seem to be period ends, so values may be used too early.")
-        log.note(f"Values of {label} apply from the first bar after their announcement.")
+    """The table's values on the bars' rows."""
+    of_stocks, log = "symbol" in table.columns, timing.log
+    values = [name for name in table.columns if name not in (*DATES, "symbol", PLACE, TIME)]
+    if not values and not of_stocks:
+        raise InputError(f"{timing.label} has no columns to add")
+    flags = membership_flags(table, values) if of_stocks else []
+    is_bare_list = of_stocks and only_labels(values) and not (values and "announced" in table.columns)
+    if is_bare_list or ("entered" in table.columns and not flags):
+        flags = [identifier(own_name, values)]
+        table, values = table.with_columns(pl.lit(1.0).alias(flags[0])), [*values, *flags]
+
+    if "entered" in table.columns:
+        table = table.with_columns(pl.col("entered").fill_null(ALWAYS).alias(KNOWN))
+        return during(bars, table, values, flags, index_column(table, values, lists_members=False), log)
+    if not set(table.columns) & set(DATES):
+        table = table.with_columns(pl.lit(ALWAYS).alias(KNOWN))
+        members = [name for name in flags if table[name].eq_missing(1).all()]
+        _distrust_undated(table, [name for name in values if name not in members], options, timing)
+    elif flags:
+        table = timing.with_known_day(table, values, lists_members=True)
+        _warn_if_stale(table, timing)
     else:
-        name = "date" if "date" in table.columns else "period"
-        if not lag and (name == "period" or (not lists_members and are_period_ends(table[name]))):
-            log.warn(
-                f"{label} seems to be keyed by period end, so its values may be used before they were published; "
-                "give it an announcement date column, or pass --join-lag DAYS."
+        return _dated(bars, table, values, timing)
+    index = index_column(table, values, lists_members=bool(flags))
+    added = during(bars, lists_as_spells(table, index), values, flags, index, log)
+    if names := [name for name in values if key_of(name) in NAMES]:  # A stock keeps its name when it leaves a list.
+        added = added.with_columns(as_of(bars, table.sort(PLACE), names))
+    return added
+
+
+def _dated(bars: pl.DataFrame, table: pl.DataFrame, values: list[str], timing: Timing) -> pl.DataFrame:
+    by, log = ["symbol"] if "symbol" in table.columns else [], timing.log
+    dates = [name for name in ("announced", "date", "period") if name in table.columns]
+    table = as_first_published(table.drop_nulls(by), [*by, *dates], log)
+    plain = dates[0] == "date"
+    is_daily = plain and (spacing(table, "date") or DAILY + 1) <= DAILY
+    if not is_daily:
+        log.event_columns |= set(values)
+    # A split takes effect on its day, whatever else shares its table.
+    prompt = [name for name in values if plain and is_adjustment(name)]
+    added = []
+    for names in filter(None, (prompt, [name for name in values if name not in prompt])):
+        known = latest_periods(timing.with_known_day(table, names), by)
+        if is_daily or not prompt:
+            _warn_if_stale(known, timing)
+        rows = as_of(bars, known, [*names, KNOWN])
+        is_prompt = plain and known[KNOWN].equals(known["date"])
+        for column in rows.drop(KNOWN):
+            if is_daily and OF_ONE_DAY.fullmatch(column.name):
+                column = column.set((rows[KNOWN] != bars["date"]).fill_null(False), None)
+            elif by and DELISTING_RETURN.fullmatch(column.name):
+                column = _on_last_bars(bars, known, column.name)
+            elif is_prompt and not is_timely(column.name, table):
+                column = without_early_steps(bars, column, timing)
+            added.append(column)
+    return pl.DataFrame(added).select(values)
+
+
+def _on_last_bars(bars: pl.DataFrame, table: pl.DataFrame, name: str) -> pl.Series:
+    """A delisting may be dated after the stock's last bar. One after the data's last date has not happened yet."""
+    ends = bars.group_by("symbol").agg(last=pl.col("date").max())
+    rows = (
+        table.select("symbol", KNOWN, name)
+        .drop_nulls()
+        .join(ends, on="symbol")
+        .filter(pl.col(KNOWN) <= bars["date"].max())
+        .sort(KNOWN)
+    )
+    return as_of(bars, rows.with_columns(pl.min_horizontal(KNOWN, "last").alias(KNOWN)), [name]).to_series()
+
+
+def _distrust_undated(table: pl.DataFrame, values: list[str], options: ReadOptions, timing: Timing) -> None:
+    """A size or a ratio taken today tells which stocks have risen since. A label tells little."""
+    numbers = [name for name in values if table[name].dtype == pl.Float64 and not _LIFELONG.search(name)]
+    if numbers and not options.undated:
+        for name in numbers:
+            timing.log.unusable[name] = (
+                f"{name} comes from {timing.label}, which has no dates, so it would be used before it was known; "
+                "give the table a date column, or pass --undated if the values held throughout"
             )
-        known = pl.col(name) + timedelta(lag)
-    table = table.with_columns(known.alias(KNOWN)).drop_nulls(KNOWN)
-    period = [name for name in ("period", "date") if name in table.columns][:1]
-    key = (*by, *(name for name in ("announced", "date", "period") if name in table.columns))
-    repeated = table.drop_nulls(by).filter(pl.len().over(key) > 1)
-    refuse_conflicts(repeated, key, log)
-    log.warn_about(repeated.filter(~pl.struct(key).is_first_distinct()), "Collapsed exact duplicates: {}")
-    table = table.sort(KNOWN, *period, PLACE)
-    if period:  # A restatement of an old period does not displace a newer period's figure.
-        newest = pl.col(period[0]).cum_max()
-        table = table.filter((pl.col(period[0]) >= (newest.over(by) if by else newest)).fill_null(True))
-    return table.unique([*by, KNOWN], keep="last", maintain_order=True)
+        timing.log.warn(
+            f"{timing.label} has no dates, so its labels apply to every day, and {listed(numbers)} to none."
+        )
+    else:
+        timing.log.warn(f"{timing.label} has no dates, so its values apply to every day, even before they were known.")
 
 
-def _as_of(bars: pl.DataFrame, table: pl.DataFrame, by: list[str], *, lists_members: bool) -> pl.DataFrame:
-    days = bars.select("symbol", pl.col("date").alias(KNOWN))
-    if lists_members:  # Each date's list replaces the one before, so a stock that it omits has left.
-        latest = table[KNOWN].unique().sort()
-        at = latest.search_sorted(days[KNOWN], side="right").cast(pl.Int64) - 1
-        days = days.with_columns(latest.gather(at.set(at < 0, None)))
-        return days.join(table, on=[*by, KNOWN], how="left", maintain_order="left")
-    return days.join_asof(table, on=KNOWN, by=by or None, check_sortedness=False) if by else _market_as_of(days, table)
-
-
-def _market_as_of(days: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
-    calendar = days.select(pl.col(KNOWN).unique().sort()).join_asof(table, on=KNOWN)
-    return days.join(calendar, on=KNOWN, how="left", maintain_order="left")
-
-
-def _during(bars: pl.DataFrame, table: pl.DataFrame, by: list[str], values: list[str]) -> pl.DataFrame:
-    """Values that hold from the day a stock entered until the day before it left; of two spells, the later one's."""
-    left = pl.col("left") if "left" in table.columns else pl.lit(None, pl.Date)
-    spells = table.select(*by, *values, PLACE, pl.col("entered").fill_null(pl.date(1800, 1, 1)).alias(KNOWN), left=left)
-    until = pl.col("left").fill_null(pl.date(9999, 1, 1)).cum_max()
-    spells = spells.sort(KNOWN, PLACE).with_columns(left=until.over(by) if by else until)
-    current = _as_of(bars, spells, by, lists_members=False)
-    return current.select(pl.when(pl.col(KNOWN) < pl.col("left")).then(pl.col(name)).alias(name) for name in values)
-
-
-def _warn_if_stale(bars: pl.DataFrame, table: pl.DataFrame, label: str, log: Log) -> None:
+def _warn_if_stale(table: pl.DataFrame, timing: Timing) -> None:
     days = table[KNOWN].unique().sort()
-    if len(days) > 1 and bars["date"].sort()[-1] - days[-1] > max(
+    if len(days) > 1 and timing.trading_days[-1] - days[-1] > max(
         timedelta(30), 2 * days.diff().drop_nulls().sort()[-1]
     ):
-        log.warn(f"{label} ends on {days[-1]}, well before the bars do; its last values are carried forward.")
+        timing.log.warn(
+            f"{timing.label} ends on {days[-1]}, well before the bars do; its last values are carried forward."
+        )

@@ -19,12 +19,15 @@ from localagent.panel.aliases import (
     key_of,
     roles_of,
 )
+from localagent.panel.join.spells import membership_flags
+from localagent.panel.join.timing import are_period_ends, is_timely
 from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.dates import parse_dates
-from localagent.panel.read.layouts import by_stock, dates_across, field_in_name, unstacked
+from localagent.panel.read.layouts import by_stock, dates_across, field_in_name, unstacked, with_dates_of_names
 from localagent.panel.read.names import JOIN_ROLES, find_roles, holds_dates
-from localagent.panel.read.sheet import Sheet
+from localagent.panel.read.sheet import STEM, Sheet
+from localagent.panel.read.stems import with_symbols_of_files
 from localagent.panel.read.table import merged, parse_table, stacked
 from localagent.panel.symbols import distinct, match_symbols, parse_symbols
 
@@ -43,9 +46,20 @@ def read_join_table(
             parts += unstacked(sheet, found["date"], headers, own_field)
         else:
             parts.append(_with_quarters((not stocks and dates_across(sheet, own_field)) or sheet))
-    columns = {name: header for name, header in options.columns.items() if not header.isdecimal()}
-    tables, has_symbols = [], len(parts) > 1
-    for sheet in merged(parts):
+    if len(parts) > 1:
+        parts = with_dates_of_names(parts, options.columns)
+    tables, has_symbols = [], False
+    for sheet in merged(parts, options, log):
+        sheet = _with_spell_headers(sheet, len(parts) > 1)
+        # A position was counted in the bars, and means the same only in another file without headers.
+        has_headers = any(sheet.header.fields)
+        columns = {name: header for name, header in options.columns.items() if not (has_headers and header.isdecimal())}
+        if (
+            not has_headers
+            and not columns
+            and sum(holds_dates(sheet.cells[str(at)]) for at in range(len(sheet.header.fields))) > 1
+        ):
+            raise InputError(f"{sheet.label} has several columns of dates and no header row to say what they mean")
         found = _with_join_dates(find_roles(sheet, JOIN_ROLES, columns), sheet, log)
         if "symbol" in found and "symbol" not in columns:
             found["symbol"] = _matching_codes(sheet, found["symbol"], symbols)
@@ -60,27 +74,30 @@ def read_join_table(
             table = _with_last_announcement(table, options.date_format, log)
         elif "period" in found and "period" not in columns and not found.keys() & {"announced", "date"}:
             header = key_of(sheet.header.fields[found["period"]])
-            if header in REPORT_DATES and not are_period_ends(table["period"]):
+            if header in REPORT_DATES and not are_period_ends(table, "period"):
                 table = table.rename({"period": "announced"})
         if "left" in found and key_of(sheet.header.fields[found["left"]]) in LAST_DAYS:
             table = table.with_columns(pl.col("left") + timedelta(1))
         tables.append(table)
-    table = stacked(tables)
+    table = with_symbols_of_files(stacked(tables), log)
     if table.is_empty():
         raise InputError(f"{sheets[0].label} has no rows")
-    if {"announced", "entered"} <= set(table.columns):
+    if "entered" in table.columns:
         table = _spells_or_periods(table)
     theirs = table["symbol"].unique()
     is_market = not has_symbols and len(theirs) == 1 and not match_symbols(theirs, symbols)
     return table.drop("symbol") if is_market and set(table.columns) & set(DATES) else table
 
 
-def are_period_ends(days: pl.Series) -> bool:
-    """Nearly all are a month's last day or, as fiscal quarters and monthly series often are, close to its turn."""
-    days = days.drop_nulls().unique()
-    at_turn = (days + timedelta(6)).dt.day() <= 9
-    months = (days + timedelta(6)).dt.month_start().n_unique()
-    return (days == days.dt.month_end()).sum() >= 0.9 * len(days) or (months > 2 and at_turn.sum() >= 0.9 * len(days))
+def _with_spell_headers(sheet: Sheet, among_others: bool) -> Sheet:
+    """Qlib's lists of instruments have no header: a code, a first day and a last day."""
+    if sheet.header.fields != [""] * 3 or [holds_dates(sheet.cells[at]) for at in "012"] != [False, True, True]:
+        return sheet
+    fields = ["symbol", "start_date", "end_date"]
+    if not among_others:
+        return replace(sheet, header=replace(sheet.header, fields=fields))
+    cells = sheet.cells.with_columns(pl.col(STEM).cast(pl.String).str.extract("([^/]*)$").alias("3"))
+    return replace(sheet, header=replace(sheet.header, fields=[*fields, "index_name"]), cells=cells)
 
 
 def _matching_codes(sheet: Sheet, first_choice: int, symbols: list[str]) -> int:
@@ -121,13 +138,24 @@ def _with_last_announcement(table: pl.DataFrame, date_format: str | None, log: L
 
 
 def _spells_or_periods(table: pl.DataFrame) -> pl.DataFrame:
-    """A span announced once it is over is a reporting period. Any other is a spell, which cannot start unannounced."""
-    end = next((name for name in ("period", "left") if name in table.columns), None)
-    if end and 2 * (table["announced"] >= table[end]).sum() > len(table):
-        return table.with_columns(period=end).drop("entered", "left", strict=False)
-    return table.with_columns(entered=pl.max_horizontal("entered", pl.col("announced") + timedelta(1))).drop(
-        "announced"
-    )
+    """A span is a reporting period if it was announced once it was over, or if it is a figure's month or quarter.
+
+    Any other is a spell, which cannot start unannounced.
+    """
+    if "announced" in table.columns:
+        end = next((name for name in ("period", "left") if name in table.columns), None)
+        if end and 2 * (table["announced"] >= table[end]).sum() > len(table):
+            return table.with_columns(period=end).drop("entered", "left", strict=False)
+        start = pl.max_horizontal("entered", pl.col("announced") + timedelta(1))
+        return table.with_columns(entered=start).drop("announced")
+    values = [name for name in table.columns if name not in (*DATES, "symbol", PLACE)]
+    if all(is_timely(name, table) for name in values) or membership_flags(table, values):
+        return table
+    if "left" not in table.columns:
+        return table.rename({"entered": "date"}) if (table["entered"].dt.day() == 1).all() else table
+    periods = table.with_columns(period=pl.col("left") - timedelta(1))
+    closed = ((table["left"] - table["entered"]).dt.total_days() <= 372).sum() >= 0.9 * len(table)
+    return periods.drop("entered", "left") if closed and are_period_ends(periods, "period") else table
 
 
 def _with_join_dates(found: dict[str, int], sheet: Sheet, log: Log) -> dict[str, int]:

@@ -1,13 +1,13 @@
-"""Sheets of prices -> bars: one for each stock and trading day, in order."""
+"""Sheets of prices -> one row for each stock and date, in order."""
 
-from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import BOOKKEEPING, HALT_FLAGS, PRICES, key_of, roles_of
-from localagent.panel.limits import MAX_CELLS, MAX_ROWS, refuse_past
-from localagent.panel.log import PLACE, Log, listed, quoted
+from localagent.panel.aliases import ADJUSTMENTS, PRICES, roles_of
+from localagent.panel.limits import MAX_ROWS, refuse_grid, refuse_past
+from localagent.panel.log import Log, listed
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.dates import TIME
 from localagent.panel.read.layouts import (
@@ -17,59 +17,69 @@ from localagent.panel.read.layouts import (
     unstacked,
     wide_fields,
     wide_symbols,
-    with_date_of_name,
+    with_dates_of_names,
     without_shared_word,
 )
 from localagent.panel.read.names import BAR_ROLES, chosen_columns, find_roles, missing_column
+from localagent.panel.read.repeats import merged_repeats
+from localagent.panel.read.securities import main_series_only, share_series_only, with_one_spelling
 from localagent.panel.read.sheet import Sheet
-from localagent.panel.read.sources import Sources, read_sheets
+from localagent.panel.read.sources import read_sheets
+from localagent.panel.read.stems import with_symbols_of_files
 from localagent.panel.read.table import merged, parse_table, stacked
-from localagent.panel.symbols import distinct, respelled
+from localagent.panel.symbols import distinct
 
 KEY = ("symbol", "date")
 
 
-def read_rows(source: Sources, options: ReadOptions, log: Log) -> pl.DataFrame:
+def read_rows(source: Any, options: ReadOptions, log: Log) -> pl.DataFrame:
     """Every row of a path, several paths or a frame, with PLACE: sorted, and one for each symbol and date."""
-    sheets = read_sheets(source, options, log)
-    log.applied |= {name for sheet in sheets for name in chosen_columns(sheet.header.fields, options.columns)}
-    return _rows(sheets, options, log, lambda table, _: table)
+    priced, single_fields = _tables(_long_sheets(read_sheets(source, options, log), options, log), options, log)
+    frame = with_symbols_of_files(stacked(priced), log)
+    del priced  # Sorting makes a second copy, and must be able to let go of the first.
+    frame = _in_order(frame, log)
+    for table in single_fields:
+        added = _in_order(table, log).select(*KEY, pl.exclude(frame.columns))
+        frame = frame.join(added, on=KEY, how="left", maintain_order="left")
+    return frame
 
 
-def read_bars(sheets: list[Sheet], options: ReadOptions, log: Log) -> pl.DataFrame:
-    frame = _without_halts(_rows(sheets, options, log, _with_close), log)
-    if frame.is_empty():
-        raise InputError(f"{sheets[0].label} has no rows with a closing price")
-    return _without_zero_prices(frame, log)
-
-
-def _rows(
-    sheets: list[Sheet], options: ReadOptions, log: Log, finish: Callable[[pl.DataFrame, Log], pl.DataFrame]
-) -> pl.DataFrame:
+def _long_sheets(sheets: list[Sheet], options: ReadOptions, log: Log) -> list[Sheet]:
     fields = wide_fields({sheet.stem for sheet in sheets})
-    long = merged([part for sheet in sheets for part in _long(sheet, fields[sheet.stem], options, log)])
+    parts, long_headers = [], set()
+    for sheet in sheets:
+        header = tuple(sheet.header.fields)
+        if header in long_headers and not sheet.header.symbols:
+            parts.append(sheet)
+            continue
+        parts += (found := _long(sheet, fields[sheet.stem], options, log))
+        if found[0] is sheet and len(sheet.cells):
+            long_headers.add(header)
+    long = merged(with_dates_of_names(parts, options.columns), options, log)
     refuse_past(MAX_ROWS, sum(len(sheet.cells) for sheet in long), "rows")
+    return long
+
+
+def _tables(long: list[Sheet], options: ReadOptions, log: Log) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
+    """Those with a close, and those that hold another field of a wide layout."""
     priced, single_fields, strays = [], [], []
     for sheet in long:
         found = find_roles(sheet, BAR_ROLES, options.columns)
         if "date" in found and found.keys() & CLOSES:
-            priced.append(finish(parse_table(sheet, found, options, log), log))
+            priced.append(parse_table(sheet, found, options, log))
         elif len(long) > 1 and sheet.wide:
             single_fields.append(parse_table(sheet, found, options, log))
         elif len(long) > 1 and not found.keys() & {"date", *PRICES}:
             strays.append(sheet.label)
         else:
-            raise missing_column(sheet, "close" if "date" in found else "date")
+            raise missing_column(sheet, "close" if "date" in found else "date", among_others=len(long) > 1)
     if not priced:
         raise missing_column(long[0], "close")
+    if not any(map(len, priced)):
+        raise InputError(f"{long[0].label} has no rows with a closing price")
     if strays:
         log.warn(f"Skipped tables without dates or prices: {listed(strays)}.")
-    frame = _in_order(stacked(priced), log)
-    for table in single_fields:
-        frame = frame.join(
-            _in_order(table, log).select(*KEY, pl.exclude(frame.columns)), on=KEY, how="left", maintain_order="left"
-        )
-    return frame
+    return priced, single_fields
 
 
 def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Sheet]:
@@ -81,7 +91,7 @@ def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Shee
     # In a long list of tickers, one can be spelled like a close.
     closes = [name for name in fields if len(name.encode()) > 1 and roles_of(name).keys() & CLOSES]
     if len(closes) > (len(fields) > 50) or "close" in chosen_columns(fields, options.columns):
-        return [with_date_of_name(sheet, options.columns)]
+        return [sheet]
     if across := dates_across(sheet, field):
         parts = [across]
     elif (found := find_roles(sheet, ("date", "symbol"), options.columns)).keys() == {"date"}:
@@ -97,82 +107,31 @@ def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Shee
     return parts
 
 
-def _with_close(table: pl.DataFrame, log: Log) -> pl.DataFrame:
-    """Where there is only an adjusted close, it is the close."""
-    if "close" in table.columns:
-        return table
-    adjusted = {f"adj_{name}": name for name in PRICES if f"adj_{name}" in table.columns}
-    if raw := [name for name in PRICES if name in table.columns and name not in adjusted.values()]:
-        log.warn(f"The close is adjusted, but {listed(raw)} may not be: there is no plain close to tell by how much.")
-    log.mapping[:] = [(header, adjusted.get(name, name)) for header, name in log.mapping]
-    return table.drop(*adjusted.values(), "adj_factor", "adj_divisor", strict=False).rename(adjusted)
-
-
 def _in_order(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Sorted, and with one row for each symbol and date."""
-    symbol, day = frame["symbol"], frame["date"].to_physical()
-    symbols = distinct(symbol)
-    refuse_past(MAX_CELLS, len(symbols) * day.n_unique(), "dates x symbols")
-    if alike := respelled(symbols):
-        log.warn(f"Symbols that differ only in spelling were kept as separate stocks: {listed(alike, 4)}.")
-    starts = symbol.ne_missing(symbol.shift())
-    if starts.sum() == len(symbols) and symbols.is_sorted() and (starts | (day.diff() > 0)).all():
-        return frame.drop(TIME, strict=False)
-    # One integer sorts much faster than a string and a date.
-    key = symbol.cast(pl.Enum(symbols.sort())).to_physical().cast(pl.Int64) * (1 << 32) + day
-    order = key.arg_sort()
-    frame, key = frame[order], key.gather(order)
-    repeats = (key.diff() == 0).fill_null(False)
-    if repeats.any():
-        refuse_conflicts(frame.filter(repeats | repeats.shift(-1, fill_value=False)), KEY, log)
-        log.warn_about(frame.filter(repeats), "Collapsed exact duplicates: {}")
-        frame = frame.filter(~repeats)
+    close = next((name for name in ("close", "adj_close") if name in frame.columns), None)
+    if close:
+        frame = with_one_spelling(share_series_only(frame, log), close, log)
+    frame, repeated = _sorted(frame)
+    if repeated is not None and close:
+        frame, repeated = _sorted(main_series_only(frame, frame.filter(repeated), close, log))
+    if repeated is not None:
+        prices = [name for name in frame.columns if name in (*PRICES, *ADJUSTMENTS)]
+        rows = merged_repeats(frame.filter(repeated), list(KEY), len(frame), prices, log)
+        frame, _ = _sorted(pl.concat([frame.filter(~repeated), rows]))
     return frame.drop(TIME, strict=False)
 
 
-def refuse_conflicts(rows: pl.DataFrame, key: tuple[str, ...], log: Log) -> None:
-    """Rows that share a key must agree in everything else."""
-    compared = [name for name in rows.columns if name != PLACE and key_of(name) not in BOOKKEEPING]
-    different = rows.sort(PLACE).unique(compared, keep="first", maintain_order=True)
-    clashing = different.filter(pl.len().over(key) > 1).sort(*key, PLACE)
-    if clashing.is_empty():
-        return
-    first, second = clashing.head(2).iter_rows(named=True)
-    differing = [name for name in compared if first[name] != second[name]]
-    places = f"{log.where(first[PLACE])} and {log.where(second[PLACE])}"
-    subject = " on ".join(quoted(first[name]) if name == "symbol" else str(first[name]) for name in key[:2])
-    if any(name == TIME or "date" in roles_of(name) for name in differing):
-        raise InputError(f"{places} are intraday bars of {subject}; only daily bars can be used")
-    labels = [name for name in differing if isinstance(first[name], str)]
-    fix = f"; keep one {labels[0]}, or if it names the stock, pass --column symbol={labels[0]}" if labels else ""
-    name = differing[0]
-    raise InputError(
-        f"{places} are conflicting duplicates of {subject}: {name} is {first[name]!r} and {second[name]!r}{fix}"
-    )
-
-
-def _without_halts(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
-    close = frame["close"]
-    log.warn_about(frame.filter(close < 0), "Left out {} with a negative close")
-    unpriced = (close == 0).fill_null(True)
-    log.warn_about(frame.filter(unpriced), "Left out {} with no close, as halted days")
-    halted = unpriced
-    for name in frame.columns:
-        if marks := HALT_FLAGS.get(key_of(name)):
-            halted |= frame[name].cast(pl.String).is_in(marks).fill_null(False)
-    if "volume" in frame.columns and (idle := (frame["volume"] == 0).fill_null(False)).any():
-        trades = frame["symbol"].filter(frame["volume"] > 0)
-        halted |= idle.scatter(idle.arg_true(), frame["symbol"].filter(idle).is_in(distinct(trades).implode()))
-    log.warn_about(frame.filter(halted & ~unpriced), "Left out {} with no volume or a halt flag, as halted days")
-    log.halted_rows += int(halted.sum())
-    dropped = halted | (close < 0)
-    return frame.filter(~dropped) if dropped.any() else frame
-
-
-def _without_zero_prices(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
-    for name in (*PRICES, "volume", "amount"):
-        if name in frame.columns and (wrong := frame[name] <= 0 if name in PRICES else frame[name] < 0).any():
-            cause = "zero or less" if name in PRICES else "negative"
-            log.warn_about(frame.filter(wrong), f"The {name} is {cause} in {{}}, and was read as missing")
-            frame = frame.with_columns(frame[name].set(wrong, None))
-    return frame
+def _sorted(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series | None]:
+    """The rows in order, and which of them share their key with another, if any do."""
+    symbol, day = frame["symbol"], frame["date"].to_physical()
+    symbols = distinct(symbol)
+    refuse_grid(len(frame), len(symbols), day.n_unique())
+    starts = symbol.ne_missing(symbol.shift())
+    if starts.sum() == len(symbols) and symbols.is_sorted() and (starts | (day.diff() > 0)).all():
+        return frame, None
+    # One integer sorts much faster than a string and a date.
+    key = symbol.cast(pl.Enum(symbols.sort())).to_physical().cast(pl.Int64) * (1 << 32) + day
+    order = key.arg_sort()
+    repeats = (key.gather(order).diff() == 0).fill_null(False)
+    return frame[order], repeats | repeats.shift(-1, fill_value=False) if repeats.any() else None

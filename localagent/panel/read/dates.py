@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from calendar import monthrange
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -95,7 +96,8 @@ def parse_dates(frame: pl.DataFrame, name: str, date_format: str | None, log: Lo
     else:
         stamps = [_read(str(cell), date_format) for cell in cells]
     order = _order(stamps, cells, where)
-    days = _local_days([stamp.readings.get("") or stamp.readings.get(order) for stamp in stamps], stamps, log)
+    days = [stamp.readings.get("") or stamp.readings.get(order) for stamp in stamps]
+    days = days if date_format and "%H" in date_format else _local_days(days, stamps, log)
     parsed = [column.replace_strict(cells, pl.Series(days, dtype=pl.Date), default=None).cast(pl.Date)]
     if name == "date" and len({(day, stamp.clock) for day, stamp in zip(days, stamps, strict=True)}) > len(set(days)):
         clocks = pl.Series([stamp.clock for stamp in stamps])
@@ -150,7 +152,7 @@ def _from_number(text: str) -> Stamp:
             return _stamp(EXCEL_EPOCH + timedelta(days=number))
         for per_second in (1, 10**3, 10**6, 10**9):
             if 1e8 <= abs(number) / per_second < 4e9:
-                return _stamp(UNIX_EPOCH + timedelta(seconds=round(number / per_second)), utc=True)
+                return _stamp(UNIX_EPOCH + timedelta(seconds=number // per_second), utc=True)
     return Stamp({})
 
 
@@ -211,12 +213,20 @@ def _span(days: Iterable[date]) -> timedelta:
 
 
 def _local_days(days: list[date | None], stamps: list[Stamp], log: Log) -> list[date | None]:
-    """Midnight in Shanghai is 16:00 of the day before in UTC. Bars that fall on Sundays give that away."""
-    late = [bool(day) and stamp.utc and stamp.clock.hour >= 11 for day, stamp in zip(days, stamps, strict=True)]
-    weekdays = [day.isoweekday() for day, is_late in zip(days, late, strict=True) if day and is_late]
-    if weekdays.count(7) > weekdays.count(5) and 6 not in weekdays:
-        log.warn("Times are in UTC, on the evening before each trading day; each bar was dated the next day.")
-        return [day + timedelta(1) if day and is_late else day for day, is_late in zip(days, late, strict=True)]
-    if weekdays and 5 not in weekdays:
+    """Midnight in Shanghai is 16:00 of the day before in UTC. Bars on Sundays and none on Fridays give that away."""
+    weekdays: dict[time, Counter[int]] = defaultdict(Counter)
+    for day, stamp in zip(days, stamps, strict=True):
+        if day and stamp.clock.hour >= 11:
+            weekdays[stamp.clock][day.isoweekday()] += 1
+    # Another market in the same file may be stamped with its own close.
+    late = {clock: count for clock, count in weekdays.items() if count[7] or not count[5]}
+    total: Counter[int] = sum(late.values(), Counter())
+    if total[7] > total[5] and not total[6]:
+        log.warn(
+            "Times fall on the evening before each trading day, Sundays among them, so each bar was dated the next "
+            "day; a --date-format with %H keeps the dates as written."
+        )
+        return [day and day + timedelta(stamp.clock in late) for day, stamp in zip(days, stamps, strict=True)]
+    if late and late == weekdays and not total[5] and any(stamp.utc for stamp in stamps):
         log.warn("Times are in UTC and were dated so; for a market east of Greenwich that may be a day early.")
     return days

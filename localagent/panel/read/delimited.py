@@ -6,8 +6,11 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from operator import methodcaller
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -19,7 +22,7 @@ from localagent.panel.log import PLACE, ROW_BITS, Log
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.dates import looks_like_date
 from localagent.panel.read.header import HEAD_ROWS, Header, NoTable, Row, find_header
-from localagent.panel.read.sheet import Sheet, numbered, padded
+from localagent.panel.read.sheet import Sheet, numbered, padded, with_constant
 
 # A table is mostly digits, too little text to choose among every encoding there is, and too unlike
 # prose to be held to the detector's usual threshold. Its matches come best first, but bytes are not
@@ -29,47 +32,77 @@ SAMPLE_BYTES = 1 << 18
 SEPARATORS = "\t;|,"
 USUAL_DECIMAL = {",": ".", ";": None, "\t": ".", "|": "."}
 
+_TITLE = re.compile(r"\s*\d{6} +(.+?) +[日周月]线")
 _PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?")
 
 
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: Header
+    skipped: int
+    """Lines above the data."""
+    named: int
+    """Columns that the header covers."""
+    schemas: list[dict[str, type[pl.DataType]]]
+    """To be tried in this order; the last is all text."""
+    tidied: Callable[[bytes], bytes]
+    """What the text needs before polars can split it."""
+
+    @property
+    def decimal(self) -> str | None:
+        return USUAL_DECIMAL[self.separator]
+
+
 def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log: Log) -> Sheet:
-    data = _as_utf8(raw, options.encoding, log)
-    if b"\n" not in data[:SAMPLE_BYTES]:
-        data = data.replace(b"\r", b"\n")
+    data, _ = as_utf8(raw, options.encoding, log)
     if len(data) > MAX_ROWS * 30:
         refuse_past(MAX_ROWS, data.count(b"\n") - HEAD_ROWS, "rows")
+    layout = layout_of(data, options)
+    cells = read_body(layout.tidied(data), layout, partial(log.places, label, layout.skipped + 1), log)
+    return with_title(Sheet(label, stem, layout.header, cells, layout.decimal), data[:200] if layout.skipped else b"")
+
+
+def layout_of(data: bytes, options: ReadOptions) -> Layout:
     lines = _head(data)
     if "".join(lines).lstrip().startswith(("{", "[{", "[[", "<!", "<?", "<html", "<table")) or "\0" in "".join(lines):
         raise NoTable("it is not a table; save it as CSV, Parquet or xlsx")
     separator = _separator(lines)
+    tidied: Callable[[bytes], bytes] = bytes
     if separator is None:  # Columns lined up with spaces.
         separator, gap = "\t", rb" {2,}" if re.search(r"\S {2,}\S", "".join(lines[-2:])) else rb" "
-        data = re.sub(rb"(?<=\S)" + gap + rb"(?=\S)(?!\d\d:\d\d)", b"\t", data)
+        tidied = partial(re.sub, rb"(?<=\S)" + gap + rb"(?=\S)(?!\d\d:\d\d)", b"\t")
     elif any(f'{separator} "' in line for line in lines):
-        data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    rows, ends = _rows(_head(data), separator)
+        tidied = methodcaller("replace", f'{separator} "'.encode(), f'{separator}"'.encode())
+    rows, ends = _rows(_head(tidied("".join(lines).encode())), separator)
     header = find_header(rows, options.columns.values())
     body = rows[header.start :]
-    skipped = ends[header.start - 1] if header.start else 0
     named = len(header.fields)
     header = padded(header, max([named, *map(len, body)]))
-
-    text = dict.fromkeys(map(str, range(len(header.fields))), pl.String)
-    typed = text | _plain_types(header, body, options)
-    cells = _read_body(data, separator, skipped, [typed, text] if typed != text else [text])
-    sheet = Sheet(
-        label,
-        stem,
-        header,
-        numbered(cells, len(text), log.places(label, skipped + 1, len(cells))),
-        USUAL_DECIMAL[separator],
-    )
-    _check_widths(sheet, data, separator, skipped, named, log)
-    return sheet
+    text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(len(header.fields))), pl.String)
+    typed = _plain_types(header, body, options)
+    numbers = {name: dtype for name, dtype in typed.items() if dtype != pl.Date}  # A footer is no date.
+    schemas = [text | types for types in (typed, numbers) if types][: 1 + (numbers != typed)]
+    return Layout(separator, header, ends[header.start - 1] if header.start else 0, named, [*schemas, text], tidied)
 
 
-def _as_utf8(raw: bytes, encoding: str | None, log: Log) -> bytes:
+def read_body(data: bytes, layout: Layout, places: Callable[[int], pl.Series], log: Log) -> pl.DataFrame:
+    """The cells as a Sheet holds them. `places` numbers the rows, given their count."""
+    cells = _parsed(data, layout.separator, layout.skipped, layout.schemas)
+    cells = numbered(cells, len(layout.header.fields), places(len(cells)))
+    _check_widths(cells, data, layout, log)
+    return cells
+
+
+def with_title(sheet: Sheet, first_line: bytes) -> Sheet:
+    """TongDaXin's exports give the stock's name in their title."""
+    title = _TITLE.match(first_line.decode(errors="replace"))
+    return with_constant(sheet, "name", title[1]) if title and "name" not in sheet.header.fields else sheet
+
+
+def as_utf8(raw: bytes, encoding: str | None, log: Log) -> tuple[bytes, str]:
+    """The text, with a line feed after each row, and the encoding that it had."""
     if encoding is None:
         cut = raw.find(b"\n", SAMPLE_BYTES)
         matches = from_bytes(raw[: cut + cut % 2] if cut > 0 else raw, cp_isolation=ENCODINGS, threshold=math.inf)
@@ -83,7 +116,9 @@ def _as_utf8(raw: bytes, encoding: str | None, log: Log) -> bytes:
         data = raw if codecs.lookup(encoding).name == "utf-8" else raw.decode(encoding).encode()
     except (LookupError, UnicodeError) as error:
         raise InputError(f"it cannot be read as {encoding}; pass another --encoding") from error
-    return data.removeprefix(codecs.BOM_UTF8)
+    if re.search(rb"\r[^\r\n]", data[:SAMPLE_BYTES]):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removeprefix(codecs.BOM_UTF8), encoding
 
 
 def _head(data: bytes) -> list[str]:
@@ -152,7 +187,7 @@ def _plain_types(header: Header, body: list[Row], options: ReadOptions) -> dict[
     return types if proves_point else {}
 
 
-def _read_body(
+def _parsed(
     data: bytes, separator: str, skipped: int, schemas: Sequence[Mapping[str, type[pl.DataType]]]
 ) -> pl.DataFrame:
     """Read with the first schema that fits; the last one is all text."""
@@ -179,16 +214,16 @@ def _read_body(
     raise InputError(f"it cannot be read as a table: {cause.splitlines()[0]}")
 
 
-def _check_widths(sheet: Sheet, data: bytes, separator: str, skipped: int, named: int, log: Log) -> None:
+def _check_widths(cells: pl.DataFrame, data: bytes, layout: Layout, log: Log) -> None:
     """A cell too many or too few shifts the rest of its row into the wrong columns."""
-    cells, width = sheet.cells, len(sheet.header.fields)
-    for index in range(named, width):
+    header, named, separator = layout.header, layout.named, layout.separator
+    for index in range(named, len(header.fields)):
         beyond = cells.filter(pl.col(str(index)).str.strip_chars() != "")
-        if not beyond.is_empty() and sheet.header.symbols is None:
+        if not beyond.is_empty() and header.symbols is None:
             raise InputError(f"row {beyond[PLACE][0] % (1 << ROW_BITS)} has more cells than the header")
-    last = str(max((index for index, field in enumerate(sheet.header.fields) if field), default=0))
+    last = str(max((index for index, field in enumerate(header.fields) if field), default=0))
     if named > 2 and cells[last].has_nulls():
-        lines = pl.read_lines(data).to_series().slice(skipped)
+        lines = pl.read_lines(data).to_series().slice(layout.skipped)
         if len(lines) == len(cells):
             short = lines.str.count_matches(separator, literal=True).is_between(max(1, int(last) // 2), int(last) - 1)
             log.warn_about(cells.filter(short), "The last columns are empty in {} with fewer cells than the header")

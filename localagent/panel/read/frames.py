@@ -30,6 +30,7 @@ def any_frame_sheet(source: "pl.DataFrame | pl.LazyFrame | pd.DataFrame", log: L
         return frame_sheet(source.lazy().collect(), "the frame", "stock", log)
     import pandas as pd
 
+    source = source.to_frame(source.name or "value") if isinstance(source, pd.Series) else source
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"data must be a path or a polars or pandas DataFrame, not {type(source).__name__}")
     levels = [source.index.get_level_values(level).to_series() for level in range(source.index.nlevels)]

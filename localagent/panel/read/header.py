@@ -13,6 +13,8 @@ from localagent.panel.symbols import TICKER
 HEAD_ROWS = 100
 DATE_COLUMNS = 12  # How far to the right to look for dates; a wide table has thousands of columns.
 
+_PLAIN_DATE = re.compile(r"(19|20)\d\d[-/]?[01]?\d[-/]?[0-3]?\d(?<=.{8})( .*)?")  # A figure can pass for an epoch time.
+
 Row = list[str]
 
 
@@ -89,6 +91,9 @@ def _is_value(cell: str) -> bool:
 def _dates_across(rows: list[Row], at: int) -> Header | None:
     """A header of dates, in a table with one row for each stock."""
     cells = [cell for cell in rows[at][1:DATE_COLUMNS] if cell]
+    below = [row for row in rows[at + 1 : at + 3] if _filled(row)]
+    if not below or any(_PLAIN_DATE.fullmatch(cell) and looks_like_date(cell) for cell in below[0][1:3]):
+        return None  # Spells: a code, a first day and a last day.
     return Header(rows[at], at + 1) if sum(map(looks_like_date, cells)) > max(1, len(cells) / 2) else None
 
 

@@ -7,6 +7,7 @@ from localagent.panel.aliases import DATES, TOTALS, key_of
 from localagent.panel.log import PLACE, ROW_BITS, Log, counted, quoted
 from localagent.panel.read.dates import parse_dates
 from localagent.panel.read.numbers import NUMBER_LIKE, is_missing
+from localagent.panel.read.sheet import STEM
 from localagent.panel.symbols import parse_symbols
 
 _OPEN_ENDED = r"^(0|9999|2[2-9]\d\d)"  # How databases write "no end date".
@@ -59,7 +60,7 @@ def parse_keys(written: pl.DataFrame, date_format: str | None, log: Log) -> pl.D
 
 
 def _holds_number(rows: pl.DataFrame) -> pl.Expr:
-    cells = (pl.col(name).cast(pl.String) for name in rows.columns if name not in (*DATES, "symbol", PLACE))
+    cells = (pl.col(name).cast(pl.String) for name in rows.columns if name not in (*DATES, "symbol", PLACE, STEM))
     return pl.any_horizontal(False, *(cell.str.contains(NUMBER_LIKE) for cell in cells)).fill_null(False)
 
 

@@ -20,6 +20,7 @@ from localagent.panel.symbols import TICKER
 VALUES = {*STANDARD, *ADJUSTMENTS}
 CLOSES = {"close", "adj_close"}
 _PAIR = re.compile(r"\('(.*)', '(.*)'\)")  # How pandas spells a two-level column name.
+_DAY = re.compile(r"(?<!\d)\d{4}[-_.]?\d\d[-_.]?\d\d(?!\d)")
 
 
 def by_stock(sheet: Sheet) -> list[Sheet]:
@@ -106,12 +107,19 @@ def dates_across(sheet: Sheet, field: str) -> Sheet | None:
     return replace(sheet, header=header, cells=numbered(long, 0, cells[PLACE]), wide=True)
 
 
-def with_date_of_name(sheet: Sheet, columns: dict[str, str]) -> Sheet:
+def with_dates_of_names(sheets: list[Sheet], columns: dict[str, str]) -> list[Sheet]:
     """Where there is one file for each day, and only its name says which."""
-    day = re.search(r"\d{4}-?\d\d-?\d\d$", sheet.stem)
-    if not day or not looks_like_date(day[0]) or find_roles(sheet, ("date", "symbol"), columns).keys() & {"date"}:
-        return sheet
-    return with_constant(sheet, "date", day[0])
+    undated: dict[tuple[str, ...], bool] = {}
+
+    def dated(sheet: Sheet) -> Sheet:
+        days = _DAY.findall(sheet.stem)
+        if len(days) != 1 or not looks_like_date(day := days[0].replace("_", "-")) or sheet.header.symbols:
+            return sheet
+        if (fields := tuple(sheet.header.fields)) not in undated:
+            undated[fields] = "date" not in find_roles(sheet, ("date", "symbol"), columns)
+        return with_constant(sheet, "date", day) if undated[fields] else sheet
+
+    return list(map(dated, sheets))
 
 
 def field_in_name(stem: str) -> str | None:

@@ -28,6 +28,7 @@ JOIN_ROLES = (*JOIN_DATES, *BAR_ROLES)
 SAMPLE_ROWS = 100_000
 # Headers that mean other things too, so that their cells must bear them out.
 VAGUE_DATES = {"t", "time", "时间", "index", "data", "day", "dt", "start", "from", "end", "to", "left"}
+VAGUE_DATES |= {"added", "removed"}
 VAGUE_PERIODS = {"period", "month", "月份"}
 
 
@@ -102,19 +103,23 @@ def name_columns(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:
         column = sheet.cells[str(index)]
         if index in found.values() or (not field and not len(_sample(column))):
             continue
-        if not ((_is_unnamed(field) or key_of(field) in ROW_COUNTERS) and _counts_rows(column)):
+        # A shuffled index is unnamed and whole too, but it stands first. Further right, such a column is a volume.
+        may_be_index = sheet.typed or key_of(field).startswith("unnamed") or index < min(found.values(), default=1)
+        counts = _counts_rows if may_be_index or key_of(field) in ROW_COUNTERS else _counts_up
+        if not ((_is_unnamed(field) or key_of(field) in ROW_COUNTERS) and counts(column)):
             name = identifier(field or f"column_{index + 1}", {*names, *BAR_ROLES})
             names[f"{name}_" if name in JOIN_DATES else name] = index
     return names
 
 
-def missing_column(sheet: Sheet, role: str) -> InputError:
+def missing_column(sheet: Sheet, role: str, *, among_others: bool = False) -> InputError:
     if not any(sheet.header.fields):
         return InputError(
             f"{sheet.label} has no header row; name its columns by number, as in --column date=1 --column close=5"
         )
     headers = listed(filter(None, sheet.header.fields), 12)
-    return InputError(f"{sheet.label} has no {role} column among {headers}; name it with --column {role}=HEADER")
+    other = ", or if it adds columns to other bars, pass it with --join" if among_others else ""
+    return InputError(f"{sheet.label} has no {role} column among {headers}; name it with --column {role}=HEADER{other}")
 
 
 def holds_dates(column: pl.Series, *, numbers_too: bool = True) -> bool:
@@ -152,6 +157,11 @@ def _counts_rows(column: pl.Series) -> bool:
     if 2 * len(cells) <= len(_sample(column)):
         return False
     return 2 * len(set(cells)) > len(cells) or {"0", "1"} <= set(cells)
+
+
+def _counts_up(column: pl.Series) -> bool:
+    steps = pl.Series(_sample(column), dtype=pl.String).cast(pl.Float64, strict=False).diff().abs()
+    return 2 * (steps == 1).sum() >= len(steps)
 
 
 def _holds_codes(column: pl.Series) -> bool:

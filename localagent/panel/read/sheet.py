@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from localagent.panel.log import PLACE
 from localagent.panel.read.header import Header
 
 STEM = "#stem"
-"""A working column in stacked sheets: the stem of the sheet that each row came from."""
+"""A working column in stacked sheets: the folders and stem of each row's sheet, between slashes."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,8 @@ class Sheet:
     """Whether the source has types of its own, so that digits stored as text are meant as text."""
     wide: bool = False
     """Whether it came from a table of one field, with a column for each stock or date."""
+    folders: tuple[str, ...] = ()
+    """The innermost ones around its file."""
 
 
 def numbered(cells: pl.DataFrame, width: int, places: pl.Series) -> pl.DataFrame:
@@ -42,5 +43,7 @@ def padded(header: Header, width: int) -> Header:
 
 def with_constant(sheet: Sheet, field: str, value: str) -> Sheet:
     """The sheet with one more column, for something that only its path tells."""
-    cells = sheet.cells.select(pl.exclude(PLACE), pl.lit(value).alias(str(len(sheet.header.fields))), PLACE)
+    constant = pl.Series(str(len(sheet.header.fields)), [value]).new_from_index(0, len(sheet.cells))
+    *columns, places = sheet.cells.get_columns()
+    cells = pl.DataFrame([*columns, constant, places])
     return replace(sheet, header=Header([*sheet.header.fields, field], sheet.header.start), cells=cells)

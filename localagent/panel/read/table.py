@@ -1,8 +1,10 @@
 """Sheets -> one table with named, typed columns. Bars and joined tables both come through here."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from localagent.errors import InputError
@@ -10,19 +12,40 @@ from localagent.panel.aliases import DATES, KEYS
 from localagent.panel.log import PLACE, Log, listed
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.keys import fill_merged_cells, parse_keys
-from localagent.panel.read.names import name_columns
+from localagent.panel.read.names import chosen_columns, name_columns
 from localagent.panel.read.sheet import STEM, Sheet
 from localagent.panel.read.values import MUST_BE_NUMBERS, parse_values
+from localagent.panel.symbols import parse_symbols
 
 
-def merged(sheets: list[Sheet]) -> list[Sheet]:
+def merged(sheets: list[Sheet], options: ReadOptions, log: Log) -> list[Sheet]:
     """Stack sheets that share a header, so that dates and decimal marks are judged on all their rows at once."""
     alike = defaultdict(list)
     for sheet in sheets:
         alike[tuple(sheet.header.fields), sheet.decimal].append(sheet)
+    tables = []
+    for group in alike.values():
+        stems = pl.Series(STEM, ["/".join((*sheet.folders, sheet.stem)) for sheet in group], pl.Categorical)
+        stems = stems.gather(np.arange(len(group), dtype=np.uint32).repeat([len(sheet.cells) for sheet in group]))
+        tables.append(replace(group[0], cells=stacked([sheet.cells for sheet in group]).with_columns(stems)))
+    for header, value in options.where.items():
+        tables = _rows_where(tables, header, value, log)
+    return tables
+
+
+def _rows_where(sheets: list[Sheet], header: str, value: str, log: Log) -> list[Sheet]:
+    """A table in which no row has the value is left whole: the flag is meant for another, such as a benchmark."""
+    chosen = {}
+    for at, sheet in enumerate(sheets):
+        for index in chosen_columns(sheet.header.fields, {"column": header}).values():
+            cells = parse_symbols(sheet.cells[str(index)]).str.to_lowercase()
+            chosen[at] = cells.is_in([value.strip().lower(), value.strip().removesuffix(".0")]).fill_null(False)
+    if not any(rows.any() for rows in chosen.values()):
+        return sheets
+    log.applied.add(f"{header}={value}")
     return [
-        replace(group[0], cells=stacked([sheet.cells.with_columns(pl.lit(sheet.stem).alias(STEM)) for sheet in group]))
-        for group in alike.values()
+        replace(sheet, cells=sheet.cells.filter(chosen[at])) if at in chosen else sheet
+        for at, sheet in enumerate(sheets)
     ]
 
 
@@ -30,6 +53,8 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One below the other. A column whose type differs among them, other than by kind of number, becomes text."""
     if len(frames) == 1:
         return frames[0]
+    with suppress(pl.exceptions.SchemaError, pl.exceptions.ShapeError, pl.exceptions.InvalidOperationError):
+        return pl.concat(frames, rechunk=True)
     kinds = defaultdict(set)
     for frame in frames:
         for name, dtype in frame.schema.items():
@@ -41,7 +66,7 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def parse_table(sheet: Sheet, found: dict[str, int], options: ReadOptions, log: Log) -> pl.DataFrame:
-    """The rows of data, with PLACE. `found` gives the roles' positions; without a symbol, each file's stem is one."""
+    """The rows of data, with PLACE. `found` gives the roles' positions; without a symbol, STEM stays and gives one."""
     names = name_columns(sheet, found)
     fields = [field or f"column {number}" for number, field in enumerate(sheet.header.fields, 1)]
     log.mapping += [(fields[index], name) for name, index in names.items() if (fields[index], name) not in log.mapping]
@@ -49,7 +74,9 @@ def parse_table(sheet: Sheet, found: dict[str, int], options: ReadOptions, log: 
         log.note(f"Left out as row numbers or blank: {listed(counters)}.")
     frame = _plain_types(sheet.cells.select(PLACE, **{name: str(index) for name, index in names.items()}), log)
     if "symbol" not in found:
-        frame = frame.with_columns(symbol=sheet.cells[STEM])
+        paths = sheet.cells[STEM].unique().cast(pl.String)
+        symbols = sheet.cells[STEM].replace_strict(paths, paths.str.extract("([^/]*)$"), return_dtype=pl.String)
+        frame = frame.with_columns(sheet.cells[STEM], symbol=symbols)
         log.note("No column gives the symbol, so the name of the file or sheet does.")
     for name in ("date", "symbol"):
         if found.get(name) == 0 and found.keys() >= {"date", "symbol"}:

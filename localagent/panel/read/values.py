@@ -3,7 +3,7 @@
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.panel.aliases import ADJUSTMENTS, GROUPS, SIGNED_PRICES, STANDARD, key_of, roles_of
+from localagent.panel.aliases import ADJUSTMENTS, GROUPS, INDEXES, SIGNED_PRICES, STANDARD, key_of, roles_of
 from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.read.numbers import decimal_marks, is_missing, parse_numbers
 from localagent.panel.read.sheet import Sheet
@@ -11,6 +11,7 @@ from localagent.panel.symbols import distinct
 
 MUST_BE_NUMBERS = (*STANDARD, *ADJUSTMENTS)
 FLAGS = dict.fromkeys(("true", "yes", "y", "是"), 1.0) | dict.fromkeys(("false", "no", "n", "否"), 0.0)
+INDEX_CODES = {word for word in INDEXES if word.endswith(("code", "cd", "id", "keyx", "no", "代码"))}
 SAMPLE = 5000
 
 
@@ -42,7 +43,7 @@ def parse_values(
 
 def _non_numeric(cells: pl.Series, typed: bool, log: Log) -> pl.Series | None:
     """An extra column as text or as a yes-or-no flag; None if it holds numbers."""
-    if key_of(cells.name) in GROUPS or (len(cells.name) > 3 and "symbol" in roles_of(cells.name)):
+    if key_of(cells.name) in GROUPS | INDEX_CODES or (len(cells.name) > 3 and "symbol" in roles_of(cells.name)):
         codes = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells
         return _text(codes.cast(pl.String), log)
     if cells.dtype != pl.String:
