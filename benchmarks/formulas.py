@@ -2,11 +2,13 @@
 
     python -m benchmarks.formulas speed ALPHA101.tsv   # needs the `peers` dependency group
     python -m benchmarks.formulas scaling
+    python -m benchmarks.formulas operators
 
 The market has no halts, since the peers' windows count calendar days and ours count bars.
 """
 
 import importlib
+import re
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing import get_context
@@ -19,6 +21,7 @@ import click
 import numpy as np
 import polars as pl
 
+from benchmarks import formula_operators as costs
 from benchmarks.formula_peers.contender import Contender, Ours, Run, UnsupportedError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
@@ -85,7 +88,9 @@ def speed(alpha101: Path, stocks: int, days: int, repeats: int, peers: tuple[str
         nodes[f"Alpha {number}"] = parse(text, scope, "wq")
     contenders: dict[str, Contender] = {"ours": ours}
     for peer in peers:
-        contenders[peer] = getattr(importlib.import_module(f"formula_peers.with_{peer.lower()}"), f"With{peer}")(ours)
+        contenders[peer] = getattr(
+            importlib.import_module(f"benchmarks.formula_peers.with_{peer.lower()}"), f"With{peer}"
+        )(ours)
 
     ratios: dict[str, list[float]] = {}
     click.echo(f"{'formula':40} {'contender':9} {'ms':>6} = {'stages':38} {'equal':>7} {'corr':>8} {'rank IC gap':>11}")
@@ -149,6 +154,24 @@ def scaling(stocks: int, days: int, repeats: int) -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             loaded, peak = fresh.submit(memory_to_score, path, HUNGRIEST).result()
         click.echo(f"{HUNGRIEST:40} panel {loaded / 1e9:.2f} GB, peak {peak / 1e9:.2f} GB: {peak / loaded:.2f} times")
+
+
+@main.command()
+@click.option("--stocks", default=2000)
+@click.option("--days", default=1250)
+@click.option("--window", default=20)
+@click.option("--repeats", default=3)
+@click.option("--only", default="", help="A pattern that the calls must contain.")
+def operators(stocks: int, days: int, window: int, repeats: int, only: str) -> None:
+    """Each operator's CPU time over that of ts_corr, for each series that it reads, and its growth with the panel."""
+    small, engine = (Engine(costs.with_conditions(dense_market(count, days))) for count in (stocks // 4, stocks))
+    click.echo(f"{'call':56} {'ms':>6} {'/ ts_corr':>10} {'per series':>11} {'4x stocks':>10} {'pandas / ours':>14}")
+    unit = costs.our_seconds(engine, f"ts_corr(close, volume, {window})", 2 * repeats)
+    for text in filter(re.compile(only).search, costs.calls(window)):
+        ours, quarter = (costs.our_seconds(each, text, repeats) for each in (engine, small))
+        theirs, series = costs.pandas_seconds(small, text, window, repeats), costs.series_read(text, engine.panel)
+        ratios = f"{ours / unit:10.2f} {ours / unit / series:11.2f} {ours / quarter:10.1f}"
+        click.echo(f"{text:56} {ours * 1000:6.0f} {ratios}" + (f" {theirs / quarter:14.1f}" if theirs else ""))
 
 
 def seconds_to_score(scorer: Scorer, node: Node) -> float:

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from localagent.formula.kernels.bars import Bars
-from localagent.formula.kernels.floats import Floats, finite
+from localagent.formula.kernels.floats import Floats, finite, floats
 from localagent.formula.kernels.spans import Spans
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Axis, Kind, Reach, Trait
@@ -84,7 +84,7 @@ class _Step:
         if self.fills_missing and not (self.parameters[0].condition and lengths[0] == shortest):
             given, shortest = [x if isinstance(x, float) else _whole(x, bars) for x in given], len(bars.before)
         arrays = [np.array([x]) if isinstance(x, float) else x[-shortest:] for x in given]
-        return self._compute([x if p.condition else _floats(x) for p, x in zip(self.parameters, arrays, strict=True)])
+        return self._compute([x if p.condition else floats(x) for p, x in zip(self.parameters, arrays, strict=True)])
 
     def _compute(self, arrays: list[Floats]) -> Floats:
         if self.operator.kernel:
@@ -99,7 +99,7 @@ class _Step:
         if size - shortest + self.reach >= bars.longest:
             return np.nan
         arguments = [
-            x if setting else np.full(shortest, x) if isinstance(x, float) else _floats(x[-shortest:])
+            x if setting else np.full(shortest, x) if isinstance(x, float) else floats(x[-shortest:])
             for x, setting in zip(given, self.settings, strict=True)
         ]
         return self.operator.apply(arguments)
@@ -112,14 +112,10 @@ class _Step:
         return self.operator.apply(arguments, **dict.fromkeys(self.operator.context, bars))
 
 
-def _floats(x: NDArray[Any]) -> Floats:
-    return x.astype(np.float64, copy=False)
-
-
 def _whole(value: Value, bars: Bars) -> Floats:
     """With an item for every row."""
     if not isinstance(value, float) and len(value) == len(bars.before):
-        return _floats(value)
+        return floats(value)
     return _settle(value, bars, np.empty(len(bars.before)))
 
 

@@ -83,7 +83,7 @@ class Layout:
         counts, blocks = counts[counts > 0], []
         while len(counts):
             widths = -(-np.maximum.accumulate(counts[: BLOCK_SIZE // LANE]) // LANE) * LANE
-            height = max(1, np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= BLOCK_SIZE))
+            height = max(1, int(np.sum(widths * np.arange(1, len(widths) + 1) <= BLOCK_SIZE)))
             filled = np.arange(widths[height - 1]) < counts[:height, None]
             block = np.full(filled.shape, self.size, dtype=np.int32)
             block[filled], rows = np.split(rows, [counts[:height].sum()])

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from localagent.formula.kernels import moments
-from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Mask
+from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Mask, floats
 
 CHUNK = 1 << 14
 
@@ -59,8 +59,8 @@ class Fit:
     def newest_residuals(self, k: int) -> Floats:
         """Their sum, which is exactly 0 if the fit is perfect."""
         recent = moments.products([x[self.d - k :] for x in self.series], k, [], leads=True)[0]
-        total: Floats = self.unexplained([lead - own for lead, own in zip(self.leads, recent, strict=True)])
-        return total * (k * np.sign(self.residual_squares))
+        total = self.unexplained([lead - own for lead, own in zip(self.leads, recent, strict=True)])
+        return floats(total * (k * np.sign(self.residual_squares)))
 
     def residual_cubes(self) -> Floats:
         """Their sum, from the residuals themselves: third moments would cancel badly in a close fit."""

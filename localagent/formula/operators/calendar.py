@@ -4,7 +4,7 @@ import numpy as np
 
 from localagent.formula.kernels import moments, windows
 from localagent.formula.kernels.bars import Bars
-from localagent.formula.kernels.floats import Floats
+from localagent.formula.kernels.floats import Floats, floats
 from localagent.formula.kernels.periods import mean_of_same_month, months, opens, over_finished, weeks
 from localagent.formula.operators.define import Array, Count, Shorthand, operator, said
 from localagent.formula.registry import Axis, Measure, Rule
@@ -102,14 +102,14 @@ def monthly_std(x: Array, n: Count, *, bars: Bars) -> Array:
 @said("the trading days so far this week", "本周至今的交易日数")
 def bar_of_week(*, bars: Bars) -> Array:
     """The stock's bars so far this week: 1 on its first."""
-    return bars.since(opens(weeks(bars.days), bars)) + 1.0
+    return floats(bars.since(opens(weeks(bars.days), bars)) + 1)
 
 
 @operator(Axis.TIME, Rule.NUMBER, Measure.CALENDAR)
 @said("the trading days so far this month", "本月至今的交易日数")
 def bar_of_month(*, bars: Bars) -> Array:
     """The stock's bars so far this month: 1 on its first."""
-    return bars.since(opens(months(bars.days), bars)) + 1.0
+    return floats(bars.since(opens(months(bars.days), bars)) + 1)
 
 
 @operator(Axis.ELEMENT, Rule.NUMBER, Measure.CALENDAR)
@@ -125,22 +125,21 @@ def day(*, bars: Bars) -> Array:
     """The day of the month, from 1."""
     number = months(bars.days)
     firsts = np.arange(number.min(), number.max() + 1).astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
-    days: Floats = bars.days - firsts[number - number.min()] + 1.0
-    return days
+    return floats(bars.days - firsts[number - number.min()] + 1)
 
 
 @operator(Axis.ELEMENT, Rule.NUMBER, Measure.CALENDAR)
 @said("the month of the year", "月份")
 def month(*, bars: Bars) -> Array:
     """1 in January, to 12 in December."""
-    return months(bars.days) % 12 + 1.0
+    return floats(months(bars.days) % 12 + 1)
 
 
 @operator(Axis.ELEMENT, Rule.NUMBER, Measure.CALENDAR)
 @said("the year", "年份")
 def year(*, bars: Bars) -> Array:
     """The year, such as 2024."""
-    return months(bars.days) // 12 + 1970.0
+    return floats(months(bars.days) // 12 + 1970)
 
 
 def _deviation(x: Floats, n: int) -> Floats:

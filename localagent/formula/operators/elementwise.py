@@ -8,6 +8,7 @@ from localagent.formula.kernels.floats import (
     chosen,
     combined,
     compared,
+    floats,
     floored,
     is_true,
     missing_with,
@@ -243,7 +244,7 @@ def mod(x: Array, y: Array) -> Array:
     """The remainder of x over y, with the sign of y."""
     ratio = x / y
     whole = floored(ratio)
-    return (x - y * whole) * (rounded(ratio) != rounded(whole))
+    return floats((x - y * whole) * (rounded(ratio) != rounded(whole)))
 
 
 @operator(Axis.ELEMENT, Rule.NUMBER, Trait.INCREASING)

@@ -4,7 +4,7 @@ import numpy as np
 
 from localagent.formula.kernels import moments
 from localagent.formula.kernels.bars import Bars, bars_to_reach, holds, let_through
-from localagent.formula.kernels.floats import missing_with
+from localagent.formula.kernels.floats import floats, missing_with
 from localagent.formula.operators.define import Array, Condition, Shorthand, VaryingWindow, Window, operator, said
 from localagent.formula.registry import Axis, Measure, Reach, Rule, Trait
 
@@ -95,7 +95,7 @@ def ts_beta_if(y: Array, x: Array, c: Condition, d: Window) -> Array:
 @said("the days in a row on which {c}", "连续满足{c}的天数", aliases="barslastcount")
 def streak(c: Condition, *, bars: Bars) -> Array:
     """Bars in a row on which c has held; 0 if it does not today. A missing c counts as false."""
-    return np.minimum(bars.since(~holds(c)), bars.before + 1.0)
+    return floats(np.minimum(bars.since(~holds(c)), bars.before + 1))
 
 
 @operator(Axis.TIME, Rule.RATIO, Measure.RUN)

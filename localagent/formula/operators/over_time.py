@@ -6,7 +6,7 @@ import numpy as np
 
 from localagent.formula.kernels import moments, windows
 from localagent.formula.kernels.bars import Bars, smoothed
-from localagent.formula.kernels.floats import combined, finite
+from localagent.formula.kernels.floats import combined, finite, floats
 from localagent.formula.operators.define import (
     Array,
     Count,
@@ -318,7 +318,7 @@ def cumsum(x: Series) -> Series:
 @said("the stock's trading days so far", "该股至今的交易日数")
 def age(*, bars: Bars) -> Array:
     """The stock's bars so far: 1 on its first."""
-    return bars.before + 1.0
+    return floats(bars.before + 1)
 
 
 def _squares_of_time(d: int) -> float:
