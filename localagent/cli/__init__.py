@@ -1,6 +1,9 @@
 """The command line. Commands import the rest of the package only when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -36,8 +39,17 @@ def cli() -> None:
     """Turn words into a stock factor, offline."""
 
 
+def _start_and_end_quickly() -> None:
+    """Together about a fifth of a second, in a process that is ours alone."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # Its idle threads spin for 2 ** this cycles.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them reads every package's metadata.
+    atexit.register(gc.freeze)  # Spares the last collection.
+
+
 def main(arguments: list[str] | None = None) -> NoReturn:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _start_and_end_quickly()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console with no Chinese must not cost the user a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
