@@ -1,28 +1,27 @@
 """Named factors and indicators, as formulas with parameters, and finding them by name."""
 
-import math
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
 from importlib.resources import files
 
-from localagent.formula.checker import FormulaError, Scope
-from localagent.formula.native import Native, worked_out
+from localagent.formula.checker import FormulaError, Invocation, Scope
+from localagent.formula.native import worked_out
 from localagent.formula.operators import OPERATORS
-from localagent.formula.parser import parse_as
+from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.template import Template
-from localagent.formula.tree import Node, Number
+from localagent.formula.tree import Name, Node, Number, parts, substitute
 
 FULL_SCOPE = Scope(
     ("open", "high", "low", "close", "volume", "amount", "vwap", "turnover", "cap", "pe", "pb", "ps"), ("sector",)
 )
 """Every column that some entry uses."""
+CLOSE = Name("close")
 LEAST_LIKENESS = 0.6
 LONGEST_QUERY = 200
 
@@ -35,6 +34,7 @@ class Entry:
     meaning: str
     template: str
     defaults: dict[str, float] = field(default_factory=dict, hash=False)
+    follows: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -60,7 +60,8 @@ class Entry:
     def tree(self, scope: Scope, parameters: Mapping[str, float]) -> Node:
         if unknown := sorted(parameters.keys() - self.defaults.keys()):
             raise FormulaError(f"{self.signature} has no parameter {unknown[0]!r}")
-        blanks = {name: Number(float(value)) for name, value in {**self.defaults, **parameters}.items()}
+        followers = {name: parameters[leader] for name, leader in self.follows.items() if leader in parameters}
+        blanks = {name: Number(float(value)) for name, value in {**self.defaults, **followers, **parameters}.items()}
         try:
             return _EntryTemplate(scope, blanks).read(self.template)
         except FormulaError as error:
@@ -106,51 +107,62 @@ def lookup(query: str, scope: Scope, limit: int = 3) -> list[Entry]:
     return found
 
 
+def indicator(typed: Invocation, scope: Scope) -> Node | None:
+    """For `Scope.indicators`: `rsi(6)`, `rsi(volume, 6)`, `macd(fast=8)` or `MACD(12, 26, 9).DEA` as a formula."""
+    name, arguments = typed.name.casefold(), [worked_out(argument) for argument in typed.arguments]
+    series = arguments.pop(0) if arguments and not isinstance(arguments[0], Number) else None
+    # ema(20) is the entry, and ema(close, 20) the operator.
+    if name in OPERATORS and (series or len(arguments) > 1 or typed.line):
+        return None
+    entry = _line(name, typed.line) if typed.line or not entry_called(name) else entry_called(name)
+    if entry is None:
+        return None
+    given = [*zip(entry.defaults, arguments, strict=False), *typed.keywords.items()]
+    parameters = {name: number.value for name, each in given if isinstance(number := worked_out(each), Number)}
+    if len(parameters) != len(arguments) + len(typed.keywords):
+        raise FormulaError(f"write it as {entry.signature}: a catalogue entry takes only its own numbers, once each")
+    node = entry.tree(scope, parameters)
+    if series is None:
+        return node
+    columns = {part.name for part in parts(node) if isinstance(part, Name)}
+    if not (columns <= {"close", "returns"} if series == CLOSE else columns == {"close"} and series != Name("returns")):
+        raise FormulaError(f"write it as {entry.signature}: it reads {' and '.join(sorted(columns))} itself")
+    return substitute(node, {CLOSE: series})
+
+
 def expand_entry(text: str, scope: Scope) -> str:
-    """A formula with its entries written out: `-rank(rsi(6))`, or for a lone entry also `rsi` or `rsi(d=6)`."""
-    lone = re.fullmatch(r"(\w+) *(?:\(([^()]*=[^()]*)\))?", unicodedata.normalize("NFKC", text).strip())
-    entry = _entry_called(lone[1]) if lone and (lone[2] or lone[1] not in scope) else None
-    if not (lone and entry):
-        return to_text(parse_as(text, _WithEntries(scope)))
-    given = [argument.rpartition("=") for argument in (lone[2] or "").split(",") if argument.strip()]
-    return to_text(entry.tree(scope, _parameters(entry, [(name.strip(), value) for name, _, value in given])))
+    """A formula with its entries written out: `-rank(rsi(6))`, or for a lone entry also `rsi`."""
+    return to_text(parse(called(text, scope), replace(scope, indicators=indicator)))
 
 
-class _WithEntries(Native):
-    def name(self, name: str) -> Node:
-        try:
-            return super().name(name)
-        except FormulaError as error:
-            # Never taken for the entry: it may be a column that was meant to be joined.
-            advice = f"; the catalogue's entry is written {name}()" if _entry_called(name) else ""
-            raise FormulaError(error.cause + advice) from None
-
-    def function(self, name: str, *arguments: Node) -> Node:
-        entry, numbers = _entry_called(name), [worked_out(argument) for argument in arguments]
-        # ema(20) is the entry, and ema(close, 20) the operator.
-        operands = len(numbers) > 1 or not all(isinstance(number, Number) for number in numbers)
-        if entry is None or (name.lower() in OPERATORS and operands):
-            return super().function(name, *arguments)
-        return entry.tree(self.scope, _parameters(entry, [("", to_text(number)) for number in numbers]))
+def called(text: str, scope: Scope) -> str:
+    """`rsi()` for a lone `rsi`. Inside a formula a bare name is never an entry: it may be a column left unjoined."""
+    name = unicodedata.normalize("NFKC", text).strip()
+    is_entry = name.isidentifier() and name not in scope and name not in scope.defined and entry_called(name)
+    return f"{name}()" if is_entry else text
 
 
-def _entry_called(name: str) -> Entry | None:
+def entry_called(name: str) -> Entry | None:
     return _spellings().get(name.casefold())
+
+
+def _line(name: str, line: str | None) -> Entry | None:
+    """One line of an indicator that has several, as an entry of its own."""
+    family = next((each for each in _DATA["indicators"] if name in each["names"]), None)
+    if family is None:
+        if line and (entry := entry_called(name)) and line.casefold() != name:
+            raise FormulaError(f"{entry.signature} has one line only, so leave out .{line[:60]}")
+        return entry_called(name)
+    for spellings, template in family["lines"].items():
+        if line is None or line.casefold() in spellings.split():
+            return replace(ENTRIES[family["like"]], key=name.upper(), template=template)
+    lines = ", ".join(spellings.split()[0].upper() for spellings in family["lines"])
+    raise FormulaError(f"{name.upper()} has no line {str(line)[:60]!r}; it has {lines}")
 
 
 @cache
 def _spellings() -> dict[str, Entry]:
     return {name.casefold(): entry for entry in reversed(CATALOGUE) for name in entry.names} | ENTRIES
-
-
-def _parameters(entry: Entry, given: Sequence[tuple[str, str]]) -> dict[str, float]:
-    """From each argument's name, which is empty if it goes by position, and its text."""
-    places = list(entry.defaults)
-    with suppress(ValueError, IndexError):
-        parameters = {name or places[place]: float(value) for place, (name, value) in enumerate(given)}
-        if len(parameters) == len(given) and all(map(math.isfinite, parameters.values())):
-            return parameters
-    raise FormulaError(f"write it as {entry.signature}: a catalogue entry takes only its own numbers, once each")
 
 
 def words_of(text: str) -> str:

@@ -13,14 +13,9 @@ from localagent.formula.tree import Node
 # comparable with adjusted prices.
 STAND_INS = {
     "amount": ("close * volume",),
-    "sector": ("industry", "subindustry", "行业"),
-    "industry": ("行业", "sector", "subindustry"),
-    "subindustry": ("industry", "行业", "sector"),
-    "cap": ("market_cap", "marketcap", "mktcap", "total_mv", "总市值", "市值"),
-    "turnover": ("turnover_rate", "turn", "换手率"),
-    "pe": ("pe_ttm", "市盈率"),
-    "pb": ("市净率",),
-    "ps": ("ps_ttm", "市销率"),
+    "sector": ("industry", "subindustry"),
+    "industry": ("sector", "subindustry"),
+    "subindustry": ("industry", "sector"),
 }
 
 
@@ -28,7 +23,7 @@ class Template(Native):
     """Our notation, with the blanks filled in and stand-ins for missing columns."""
 
     def __init__(self, scope: Scope, blanks: Mapping[str, Node] | None = None) -> None:
-        super().__init__(replace(scope, defined={}))
+        super().__init__(replace(scope, defined={}, indicators=None))
         self.blanks = blanks or {}
 
     def read(self, text: str) -> Node:
@@ -42,7 +37,10 @@ class Template(Native):
             return self.scope.defined[name]
         if name in self.blanks:
             return self.blanks[name]
-        for stand_in in () if name in self.scope else STAND_INS.get(name, ()):
-            with suppress(FormulaError):
-                return Reader(stand_in, Native(self.scope)).read()
-        return super().name(name)
+        try:
+            return super().name(name)
+        except FormulaError:
+            for stand_in in STAND_INS.get(name, ()):
+                with suppress(FormulaError):
+                    return Reader(stand_in, Native(self.scope)).read()
+            raise

@@ -28,7 +28,8 @@ def test_every_entry_varies_on_a_panel():
 def test_every_parameter_matters():
     for entry in CATALOGUE:
         for name, value in entry.defaults.items():
-            assert entry.formula(**{name: value * 2}) != entry.formula(), (entry.key, name)
+            for_another_line = (entry.key, name) in {("macd", "signal"), ("kdj_k", "signal")}
+            assert (entry.formula(**{name: value * 2}) == entry.formula()) == for_another_line, (entry.key, name)
 
 
 def test_a_name_means_one_entry_and_finds_it():
@@ -96,6 +97,23 @@ def test_expands_entries_inside_a_formula(text, expanded):
 
 
 @pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("MACD(12,26,9)", "ema(close, 12) - ema(close, 26)"),
+        ("MACD(6,13,5).DEA", "ema(ema(close, 6) - ema(close, 13), 5)"),
+        ("MACD.MACD", "2 * macd_histogram()"),
+        ("KDJ(9,3,4).J", "k = rma(rsv(9), 3); 3 * k - 2 * rma(k, 4)"),
+        ("kdj_d(9, 5)", "rma(rma(rsv(9), 5), 5)"),
+        ("BOLL(26,1.5).UPPER", "ts_mean(close, 26) + 1.5 * ts_std(close, 26)"),
+        ("rank(macd(slow=30))", "rank(ema(close, 12) - ema(close, 30))"),
+        ("roc(volume, 5)", "100 * pct_change(volume, 5)"),
+    ],
+)
+def test_takes_the_usual_parameters_and_lines(text, same):
+    assert expand_entry(text, PLAIN) == expand_entry(same, PLAIN)
+
+
+@pytest.mark.parametrize(
     "text", ["close", "beta", "ema(close, 5)", "ema(1, 5)", "rank(beta)", "rank(close > 1)", "age()"]
 )
 def test_leaves_columns_and_formulas_alone(text):
@@ -105,14 +123,17 @@ def test_leaves_columns_and_formulas_alone(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("rsi(close, 14)", r"write it as rsi\(d=14\)"),
+        ("atr(close, 14)", r"write it as atr\(d=14\)"),
+        ("volatility(returns, 20)", "reads returns itself"),
+        ("MACD(12, 26, 9).K", "it has DIF, DEA"),
+        ("rsi(6).K", "one line only"),
         ("rsi(6, d=7)", "once each"),
         ("rsi(6, 7)", "only its own numbers"),
-        ("bollinger_upper(k=nan)", "only its own numbers"),
+        ("bollinger_upper(k=close)", "only its own numbers"),
         ("rsi(n=6)", "no parameter 'n'"),
         ("ema(close)", "takes 2 arguments"),
         ("1 + rsi(0)", "at character 5.*from 1 to"),
-        ("rank(rsi)", r"no column 'rsi'.*written rsi\(\)"),
+        ("rank(rsi)", "no column 'rsi'"),
         ("size", "no column 'cap'"),
     ],
 )
