@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from localagent.cli.common import console, json_option, print_json
+from localagent.errors import InputError
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -12,10 +13,7 @@ if TYPE_CHECKING:
 
 @click.command("operators")
 @click.option(
-    "--dialect",
-    type=click.Choice(["native", "qlib", "wq"]),
-    default="native",
-    help="List this notation's functions and what each becomes.",
+    "--dialect", default="native", metavar="NAME", help="List this notation's functions and what each becomes."
 )
 @json_option
 def command(dialect: str, as_json: bool) -> None:
@@ -23,6 +21,8 @@ def command(dialect: str, as_json: bool) -> None:
     from localagent.formula.notations.foreign import Foreign
     from localagent.formula.parser import DIALECTS
 
+    if dialect not in DIALECTS:
+        raise InputError(f"there is no dialect {dialect!r}; choose from {', '.join(DIALECTS)}")
     notation = DIALECTS[dialect]
     if not issubclass(notation, Foreign):
         _list_operators(as_json)
@@ -34,9 +34,8 @@ def command(dialect: str, as_json: bool) -> None:
 
 def _list_operators(as_json: bool) -> None:
     from localagent.formula import limits
-    from localagent.formula.operators import OPERATORS
+    from localagent.formula.operators import OPERATORS, by_topic
     from localagent.formula.printer import usage_of
-    from localagent.formula.registry import Axis
 
     if as_json:
         operators: list[dict[str, Any]] = [
@@ -46,11 +45,11 @@ def _list_operators(as_json: bool) -> None:
         largest = {"length": limits.MAX_LENGTH, "depth": limits.MAX_DEPTH, "window": limits.MAX_WINDOW}
         print_json({"operators": operators, "limits": largest})
         return
-    for axis in Axis:
-        rows = [(usage_of(each), each.summary) for each in OPERATORS.values() if each.axis is axis]
-        console().print(_table(axis.value.capitalize(), "Meaning", rows), "")
+    for topic, listed in by_topic().items():
+        console().print(_table(topic, "Meaning", [(usage_of(each), each.summary) for each in listed]), "")
     console().print(
         f"Names are the data's columns and `returns`. A window d is a whole number of bars, up to {limits.MAX_WINDOW}. "
+        "Steps are written `a = ...; b = ...; a / b`. "
         "Named indicators such as RSI are in `localagent catalogue`."
     )
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Indices, Integers, Mask, rounded
+from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Indices, Integers, Mask, combined, rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,9 @@ def smoothed(x: Floats, weight: Floats | float, bars: Bars) -> Floats:
     kept, level = np.where(bars.first, 0.0, 1 - weight), np.where(usable, x, 0.0) * weight
     step = 1
     while step < bars.longest:
-        level[step:] += kept[step:] * level[:-step]
-        kept[step:] = kept[step:] * kept[:-step]
+        # `kept` is shortened from the left: the rows that it loses have taken in all that they ever will.
+        level[step:] += combined(np.multiply, kept[step - len(level) :], level[:-step])
+        kept = combined(np.multiply, kept[step:], kept[:-step])
         step *= 2
     np.copyto(level, x, where=bars.unchanged_for(x) >= bars.since(opens))  # Exact until x first moves.
     return np.where(usable, level, np.nan)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from localagent.formula.kernels.floats import Floats, combined, finite, rounded
+from localagent.formula.kernels.floats import Floats, chosen, combined, finite, rounded
 from localagent.formula.kernels.windows import State, fold, has_missing, is_flat, overlap
 
 Moments = tuple[Floats, ...]
@@ -84,7 +84,7 @@ def selected(series: Sequence[Floats], condition: Floats, d: int, pairs: Pairs) 
     def join(old: State, new: State, *_: int) -> State:
         count, any_new = old[-1] + new[-1], new[-1] > 0
         share = old[-1] / np.maximum(count, 1)
-        newest = [np.where(any_new, new[i], old[i]) for i in range(n)]
+        newest = [chosen(any_new, new[i], old[i]) for i in range(n)]
         steps = [(newest[i] - old[i]) + (old[n + i] - new[n + i]) for i in range(n)]
         shifts = [step * share for step in steps]
         parts = zip(pairs, old[2 * n :], new[2 * n :], strict=False)
@@ -92,10 +92,10 @@ def selected(series: Sequence[Floats], condition: Floats, d: int, pairs: Pairs) 
         return *newest, *(new[n + i] + shifts[i] for i in range(n)), *sums, count
 
     holds = condition != 0
-    single = (*(np.where(holds, x, 0.0) for x in series), *[0.0] * (n + len(pairs)), holds.astype(np.float64))
+    single = (*(chosen(holds, x, np.zeros(1)) for x in series), *[0.0] * (n + len(pairs)), holds.astype(np.float64))
     *state, count = fold(single, d, join)
-    chosen = (np.where(holds, rounded(x), np.nan) for x in series)
-    flat = [overlap(np.fmax, x, d) == overlap(np.fmin, x, d) for x in chosen]
+    picked = (chosen(holds, rounded(x), np.full(1, np.nan)) for x in series)
+    flat = [overlap(np.fmax, x, d) == overlap(np.fmin, x, d) for x in picked]
     for x in (*series, condition):
         count[has_missing(x, d)] = np.nan
     means = tuple(np.where(flat[i], state[i], state[i] - state[n + i]) for i in range(n))
