@@ -3,7 +3,8 @@
 import json
 import os
 import platform
-import tempfile
+import secrets
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -71,13 +72,13 @@ class Manifest(BaseModel):
 
 def new_folder(runs: Path) -> Path:
     """A folder that no other run has, even one started in the same second."""
+    folder = runs / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
     try:
-        runs.mkdir(parents=True, exist_ok=True)
-        name = Path(tempfile.mkdtemp(prefix=f"{datetime.now():%Y%m%d-%H%M%S}-", dir=runs)).name
-        (runs / name).chmod(runs.stat().st_mode)  # Colleagues who can read `runs` can read this run.
+        folder.mkdir(parents=True)
+        shutil.copymode(runs, folder)  # Colleagues who can read `runs` can read this run.
     except OSError as error:
         raise InputError(f"cannot make a run folder in {runs}: {error.strerror}") from error
-    return runs / name
+    return folder
 
 
 def save_manifest(folder: Path, manifest: Manifest) -> None:
