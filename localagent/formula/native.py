@@ -46,7 +46,18 @@ class Native:
             # Reading a file renames its 收盘价 to close, and its owner may still call it that.
             standard = (role for role in roles_of(name) if role in STANDARD and not name.isascii())
             name = vendor_column(name, (*self.scope.numeric, *self.scope.text)) or next(standard, name)
-        return self.scope.resolve(name)
+        try:
+            return self.scope.resolve(name)
+        except FormulaError as error:
+            # Never taken for the indicator: it may be a column that was meant to be joined.
+            advice = f"; the catalogue's entry is written {name}()" if self._is_indicator(name) else ""
+            raise FormulaError(error.cause + advice) from None
+
+    def _is_indicator(self, name: str) -> bool:
+        try:
+            return bool(self.scope.indicators and self.scope.indicators(Invocation(name), self.scope))
+        except FormulaError:
+            return True
 
     def define(self, name: str, node: Node) -> None:
         """A step, which from here on hides any column or earlier step of that name."""

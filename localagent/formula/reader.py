@@ -13,6 +13,7 @@ from localagent.formula.printer import Binding
 from localagent.formula.program import Program, Step
 from localagent.formula.tokens import Token, tokens_of
 from localagent.formula.tree import Node, Number, Text
+from localagent.panel.aliases import STANDARD
 
 # For the habits people bring from other languages.
 ADVICE = {
@@ -58,8 +59,9 @@ class Reader:
             while self.accept(";"):
                 pass
             if self.ahead.kind == "end":
-                if self.assigning and len(steps) == 1 and first.text in self.dialect.scope:
-                    self.fail(f"{first.text} is a column; compare with ==", first)
+                meant_as_test = len(steps) == 1 or first.text in (*STANDARD, *self.dialect.scope.text)
+                if self.assigning and meant_as_test and first.text in self.dialect.scope:
+                    self.fail(f"{first.text} is a column; compare with ==, or give the step another name", first)
                 return Program(tuple(steps), node)
             if not self.assigning:
                 self.fail("only the last step may go without a name; write name = ... before this one", first)

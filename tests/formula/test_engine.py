@@ -237,6 +237,13 @@ class TestCache:
         text = "ts_sum(returns, 1) + delay(ts_max(returns, 1), 1) * returns"
         assert values(text, self.panel, cache_bytes=0) == values(text, self.panel)
 
+    @pytest.mark.parametrize("inner", ["(1 / 2)", "ts_mean(returns, 3)", "(delay(close, 2) > 9)"])
+    def test_no_bit_depends_on_whether_a_part_was_kept(self, inner):
+        engine, text = Engine(self.panel), f"log(close) ** {inner}"
+        for other in ("close + ", "close * ", "close - "):
+            engine.values(node(other + inner, self.panel))
+        assert engine.values(node(text, self.panel)).to_list() == values(text, self.panel)
+
     def test_a_caller_cannot_spoil_it(self):
         with pytest.raises(ValueError, match="read-only"):
             Engine(self.panel).array(node("returns", self.panel))[1] = 0

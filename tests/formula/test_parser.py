@@ -214,6 +214,7 @@ def test_reads_steps(typed, whole):
         ("gap = close; gpa", "did you mean gap?"),
         ("a = close a", "expected an operator"),
         ("a = ; a", "expected a value"),
+        ("a = open; close = a", "compare with =="),
         ("close = open", "compare with =="),
         ("sector = 'a'", "compare with =="),
     ],
@@ -228,6 +229,8 @@ def test_calls_that_no_operator_takes_go_to_the_indicators():
     scope = Scope(SCOPE.numeric, indicators=lambda typed, _: seen.append(typed) or Name("open"))
     assert to_text(parse("ema(close, 3) + ema(3) * MACD(12, slow=26).DEA", scope)) == "ema(close, 3) + open * open"
     assert seen == [Invocation("ema", (Number(3),)), Invocation("MACD", (Number(12),), {"slow": Number(26)}, "DEA")]
+    with pytest.raises(FormulaError, match=r"entry is written rsi\(\)"):
+        parse("rank(rsi)", scope)
 
 
 @pytest.mark.parametrize(
@@ -246,6 +249,10 @@ PIECES = [
     "Ref(",
     "min(",
     "adv5",
+    "a = ",
+    "a",
+    ";",
+    " # ",
     "not ",
     " and ",
     "**",

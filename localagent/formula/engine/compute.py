@@ -9,6 +9,7 @@ import polars as pl
 from localagent.errors import InputError
 from localagent.formula.engine.cache import Cache
 from localagent.formula.engine.execution import Column, Executor
+from localagent.formula.engine.fusion import without_constant_arithmetic
 from localagent.formula.engine.layout import Layout
 from localagent.formula.engine.plan import stages
 from localagent.formula.kernels.floats import Floats
@@ -76,6 +77,7 @@ class Engine:
         for part in parts(node):
             if isinstance(part, Name) and part.name in self.panel.unusable:
                 raise InputError(self.panel.unusable[part.name])
+        node = without_constant_arithmetic(node)
         if isinstance(node, Number):
             return np.full(self.layout.size, node.value, dtype=np.float64)
         columns, calls = self._at_hand(node)
