@@ -69,7 +69,9 @@ class Native:
             if typed.keywords:
                 raise FormulaError("compare with ==, and give arguments by position")
             if typed.line:
-                raise FormulaError(f"nothing has .{typed.line[:60]}: operators are functions, as in ts_mean(close, 20)")
+                raise FormulaError(
+                    f"there is no {typed.line[:40]!r}; operators are functions, as in ts_mean(close, 20)"
+                )
             return self.function(typed.name, *typed.arguments)
         except FormulaError:
             if self.scope.indicators and (node := self.scope.indicators(typed, self.scope)):
