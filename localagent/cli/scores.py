@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from localagent.scoring.analysis import Analysis
+    from localagent.scoring.events import Events
+    from localagent.scoring.performance import Portfolio
+    from localagent.scoring.top import TopPortfolio
 
 FLAGS = (
     click.option(
@@ -23,6 +26,15 @@ FLAGS = (
         help="How often the portfolios trade.",
     ),
     click.option("--cost-bps", default=10.0, metavar="BPS", help="The cost of each purchase and each sale."),
+    click.option("--sell-tax-bps", default=0.0, metavar="BPS", help="A tax on each sale, such as stamp duty."),
+    click.option(
+        "--trade-at",
+        type=click.Choice(["close", "open"]),
+        default="close",
+        help="When on the entry day the portfolios trade.",
+    ),
+    click.option("--top", type=int, metavar="N", help="Backtest holding the N highest values in equal weights."),
+    click.option("--keep", type=int, metavar="M", help="With --top: a holding stays while it is among the highest M."),
     click.option("--quantiles", default=5, metavar="N", help="How many groups stocks are sorted into, from 2 to 20."),
     click.option(
         "--control",
@@ -47,7 +59,8 @@ def analysis_options(command: Callable[..., Any]) -> Callable[..., Any]:
             analysis = AnalysisOptions(**{name: flags.pop(name) for name in AnalysisOptions.model_fields})
         except ValidationError as error:
             problem = error.errors()[0]
-            raise InputError(f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].lower()}") from error
+            flag = "".join(f"--{str(name).replace('_', '-')}: " for name in problem["loc"])
+            raise InputError(flag + problem["msg"].removeprefix("Value error, ").lower()) from error
         return command(*arguments, analysis=analysis, **flags)
 
     for flag in reversed(FLAGS):
@@ -69,7 +82,13 @@ def show_analysis(console: "Console", analysis: "Analysis") -> None:
 
 
 def _lines(analysis: "Analysis") -> Iterable[tuple[str, str]]:
-    metrics, options = analysis.metrics, analysis.options
+    metrics, portfolios = analysis.metrics, analysis.portfolios
+    if analysis.frequency != "daily":
+        yield "Bars", f"{analysis.frequency}, so windows, --horizon and --delay count {analysis.period}s"
+    if portfolios and portfolios.top:
+        yield from _top_lines(portfolios.top, analysis)
+    if analysis.events:
+        yield from _event_lines(analysis.events, analysis.period)
     if metrics.rank_ic is not None:
         yield "Rank IC", f"{_with_t(metrics.rank_ic, metrics.rank_ic_t)}, IR {decimal(metrics.rank_icir, 2)}"
         yield "IC", _with_t(metrics.ic, metrics.ic_t)
@@ -79,15 +98,50 @@ def _lines(analysis: "Analysis") -> Iterable[tuple[str, str]]:
         known = [*analysis.style_correlations.items(), *analysis.control_correlations.items()]
         yield "Correlations", ", ".join(f"{name} {decimal(value, 2)}" for name, value in known)
         excess = " ".join(percent(quantile.excess_return, 2) for quantile in analysis.quantiles)
-        yield "Quantiles", f"{excess} (low to high, {analysis.horizon}-day excess)"
-    if portfolios := analysis.portfolios:
-        for label, portfolio in (("Long-short", portfolios.long_short), ("Long-only excess", portfolios.long_only)):
-            net = portfolio.net
-            earned = f"{percent(net.annual_return)} a year ({percent(portfolio.gross.annual_return)} gross)"
-            yield label, f"{earned}, Sharpe {decimal(net.sharpe, 2)}, drawdown {percent(net.max_drawdown, 0)}"
-        turnover = percent(portfolios.long_short.turnover, 0)
-        yield "Trading", f"{options.rebalance} at {options.cost_bps:g} bps, turnover {turnover}"
+        yield "Quantiles", f"{excess} (low to high, {analysis.horizon}-{analysis.period} excess)"
+    if portfolios and portfolios.long_short and portfolios.long_only:
+        sides = [("Long-short", portfolios.long_short), ("Long-only excess", portfolios.long_only)]
+        sides = sides[::-1] if analysis.a_shares else sides
+        for label, portfolio in sides:
+            yield label, _earned(portfolio)
+        yield "Trading", f"{_terms(analysis)}, turnover {percent(sides[0][1].turnover, 0)}"
     yield "Coverage", f"{percent(metrics.coverage)}; {analysis.scored_bars:,} bars scored on {metrics.dates:,} dates"
+
+
+def _top_lines(top: "TopPortfolio", analysis: "Analysis") -> Iterable[tuple[str, str]]:
+    options, excess = analysis.options, top.excess
+    yield f"Top {options.top}", _earned(top)
+    beyond = f"{percent(excess.annual_return)} a year over the {top.against}'s {percent(top.benchmark.annual_return)}"
+    risk = f"information ratio {decimal(excess.information_ratio, 2)}, drawdown {percent(excess.max_drawdown, 0)}"
+    yield "  Excess", f"{beyond}, {risk}"
+    years = (f"{year} {percent(of.net)} ({percent(of.excess)})" for year, of in top.by_year.items())
+    yield "  Years (excess)", ", ".join(year.replace(" ", "\N{NO-BREAK SPACE}") for year in years)
+    kept = f", kept while in the top {options.keep}" if options.keep else ""
+    yield "  Trading", f"{_terms(analysis)}{kept}, turnover {percent(top.turnover, 0)}"
+
+
+def _event_lines(events: "Events", period: str) -> Iterable[tuple[str, str]]:
+    outcome = events.at_horizon
+    yield "Signals", f"{events.signals:,} in {events.stocks:,} stocks on {events.dates:,} dates"
+    if outcome.signals:
+        beat = f"{percent(outcome.beat_rate)} beat the {events.against}"
+        yield "  Hit rate", f"{percent(outcome.hit_rate)} rose over {outcome.days} {period}s, and {beat}"
+        steps = [step for step in events.path if step.days in (1, 2, 3, 5, 10, 20)]
+        path = ", ".join(f"{step.days}: {percent(step.excess_return, 2)}" for step in steps)
+        yield "  Excess path", f"{path} (by {period}s held)"
+
+
+def _earned(portfolio: "Portfolio") -> str:
+    net = portfolio.net
+    earned = f"{percent(net.annual_return)} a year ({percent(portfolio.gross.annual_return)} gross)"
+    return f"{earned}, Sharpe {decimal(net.sharpe, 2)}, drawdown {percent(net.max_drawdown, 0)}"
+
+
+def _terms(analysis: "Analysis") -> str:
+    options = analysis.options
+    when = " at the open" if options.trade_at == "open" else ""
+    tax = f" and {options.sell_tax_bps:g} more on sales" if options.sell_tax_bps else ""
+    return f"{analysis.rebalanced}{when} at {options.cost_bps:g} bps{tax}"
 
 
 def _with_t(mean: float | None, t: float | None) -> str:

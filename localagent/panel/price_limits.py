@@ -81,14 +81,14 @@ def _by_move(panel: Panel, at: str) -> tuple[Mask, Mask]:
     stocks = frame["symbol"].rle().struct.unnest()
     ends = stocks["len"].cum_sum().to_numpy()
     with np.errstate(all="ignore"):
-        moves = frame[at].to_numpy()[1:] / frame["close"].to_numpy()[:-1] - 1
+        moves = panel.adjusted(at).to_numpy()[1:] / panel.adjusted("close").to_numpy()[:-1] - 1
     moves[ends[:-1] - 1] = 0
     rows = np.flatnonzero(np.abs(moves) >= LOCKED_MOVE - ROUNDING) + 1
     move = moves[rows - 1]
     price, high, low = (_column(panel, name).take(rows, mode="clip") for name in (at, "high", "low"))
 
     locked = np.abs(high - low) <= ROUNDING * high
-    if getattr(panel, "frequency", "daily") == "daily":
+    if panel.frequency == "daily":
         board = np.array(boards(stocks["value"].to_list()), dtype=object)[ends.searchsorted(rows, side="right")]
         short_of_extreme = np.where(move > 0, high - price, price - low) > ROUNDING * price
         locked |= ~short_of_extreme & (np.abs(move) >= _limits(panel, rows, board) - MARGIN - ROUNDING)
@@ -119,5 +119,5 @@ def _find(columns: Sequence[str], headers: str) -> str | None:
 
 def _column(panel: Panel, name: str | None) -> Floats:
     """A price's values; a single NaN if the panel has none that can be trusted."""
-    usable = name in panel.numeric_columns and name not in getattr(panel, "unusable", ())
+    usable = name in panel.numeric_columns and name not in panel.unusable
     return panel.frame[name].to_numpy() if name and usable else np.array([np.nan])

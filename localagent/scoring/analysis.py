@@ -7,47 +7,44 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
+from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats
+from localagent.formula.lookback import lookback
 from localagent.formula.tree import Node
-from localagent.scoring.cautions import absent_labels, missing_scores, mixed_bases, new_listings
-from localagent.scoring.controls import apply_controls, style_correlations
+from localagent.panel.panel import Frequency
+from localagent.scoring.cautions import absent_labels, backtest_gaps, missing_scores, new_listings
+from localagent.scoring.controls import Parser, apply_controls, parse_controls, style_correlations
+from localagent.scoring.events import Events, study_events
+from localagent.scoring.figures import PERIOD
+from localagent.scoring.leaks import refuse_leak
 from localagent.scoring.left_out import LeftOut, sift_bars
-from localagent.scoring.portfolios import Portfolios, Rebalance, backtest
+from localagent.scoring.picks import PickList, pick_list
+from localagent.scoring.portfolios import Portfolios, run_portfolios
 from localagent.scoring.quantiles import Quantile, QuantileReturns, assign_quantiles
 from localagent.scoring.quotes import on_entry_day
-from localagent.scoring.scorer import MIN_STOCKS, Metrics, Scorer, mean_of
+from localagent.scoring.rules import TradingRules
+from localagent.scoring.scorer import MIN_STOCKS, Metrics, Scorer
 from localagent.scoring.sections import Sections, partial_correlation
-from localagent.scoring.significance import newey_west
+from localagent.scoring.selection import Selector, is_screen
+from localagent.scoring.significance import Score
 
 HORIZONS = (1, 2, 5, 10, 20)
+LISTED = 10
 
 
-class AnalysisOptions(BaseModel, frozen=True, extra="forbid"):
-    rebalance: Rebalance = "weekly"
-    cost_bps: float = Field(default=10.0, ge=0, le=10_000)
-    """Paid on every purchase and every sale."""
-    quantiles: int = Field(default=5, ge=2, le=20)
+class AnalysisOptions(TradingRules, frozen=True, extra="forbid"):
     controls: tuple[str, ...] = ()
     """Formulas or text columns."""
 
 
-class Score(BaseModel, frozen=True):
-    """The mean of a daily figure, with its Newey-West t-statistic."""
-
-    mean: float | None
-    t: float | None
-    dates: int
-
-    @classmethod
-    def of(cls, daily: Floats, horizon: int) -> "Score":
-        test = newey_west(daily, horizon)
-        return cls(mean=mean_of(daily), t=test.t if test else None, dates=int(np.count_nonzero(~np.isnan(daily))))
-
-
 class Analysis(BaseModel, frozen=True):
     options: AnalysisOptions
+    frequency: Frequency
+    """Of the bars, which the horizon, the delay and every window count."""
     horizon: int
     delay: int
+    a_shares: bool
+    """Most of the stocks are A-shares, which few can sell short."""
     metrics: Metrics
     rank_ic_by_year: dict[int, Score]
     rank_ic_by_horizon: dict[int, Score]
@@ -55,6 +52,8 @@ class Analysis(BaseModel, frozen=True):
     spread: Score
     """The top quantile's forward return less the bottom one's."""
     portfolios: Portfolios | None
+    events: Events | None
+    """For a yes/no screen."""
     style_correlations: dict[str, float | None]
     control_correlations: dict[str, float | None]
     controlled_rank_ic: Score | None
@@ -64,35 +63,65 @@ class Analysis(BaseModel, frozen=True):
     left_out: LeftOut
     warnings: tuple[str, ...]
     """About the scores. The panel has its own."""
+    latest: PickList | None = Field(exclude=True, repr=False)
+    """The highest values on the last complete date that is included."""
     daily_rank_ic: dict[date, float] = Field(exclude=True, repr=False)
     daily_residual_rank_ic: dict[date, float] = Field(exclude=True, repr=False)
+
+    @property
+    def period(self) -> str:
+        """What one bar spans: day, week, month, quarter or year."""
+        return PERIOD[self.frequency]
+
+    @property
+    def rebalanced(self) -> Frequency:
+        """Portfolios cannot trade more often than there are bars."""
+        return max(self.options.rebalance, self.frequency, key=list(PERIOD).index)
 
     def summary(self) -> dict[str, Any]:
         """Every figure but the daily series, ready for JSON."""
         return self.model_dump(mode="json")
 
 
-def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
+def scorable_values(scorer: Scorer, node: Node) -> Floats:
+    """The factor on the panel's rows. One with no values, or one that holds the forward return, is refused."""
+    values = scorer.engine.array(node)
+    if np.isnan(values).all():
+        needed, longest = (lookback(node) or 0) + 1, int(scorer.engine.layout.lengths.max())
+        cause = "on every included bar an input is missing, a window is not yet full, or the result is undefined"
+        if needed > longest:
+            cause = f"it needs {needed:,} bars of a stock, and no stock has more than {longest:,}"
+        raise InputError(f"The factor has no values: {cause}.")
+    refuse_leak(scorer, node)
+    return values
+
+
+def analyse(scorer: Scorer, node: Node, options: AnalysisOptions, parse: Parser | None = None) -> Analysis:
+    """`parse` reads the controls."""
     engine, horizon = scorer.engine, scorer.horizon
-    values = engine.array(node)
-    factor = engine.layout.to_matrix(values)
-    calendar = engine.layout.calendar
+    values = scorable_values(scorer, node)
+    calendar, screen = engine.layout.calendar, is_screen(values)
 
     moments = scorer.label_and_styles.moments(values)
     rank_ic, ic, residual = scorer.daily(values, "rank_ic"), scorer.daily(values, "ic"), scorer.residual(moments)
     metrics = scorer.summarise(values, rank_ic, ic, residual)
+    factor = scorer.on_scored_bars(values)
     scored, left_out = sift_bars(scorer, factor, rank_ic)
-    correlations, controlled = apply_controls(scorer, factor, options.controls) if options.controls else ({}, None)
+    controls = parse_controls(options.controls, engine.panel, parse)
+    correlations, controlled = apply_controls(scorer, factor, controls) if controls else ({}, None)
 
-    tradable = ~np.isnan(factor) & on_entry_day(scorer.quotes.can_enter, scorer.delay)
+    tradable = ~np.isnan(factor) & on_entry_day(scorer.quotes.close.can_buy, scorer.delay)
     buckets = assign_quantiles(factor, tradable, options.quantiles)
     quantiles = QuantileReturns(buckets, scorer.forward_returns, options.quantiles)
+    portfolios = run_portfolios(scorer, factor, options)
 
     years = calendar.dt.year().to_numpy()
     return Analysis(
         options=options,
+        frequency=engine.panel.frequency,
         horizon=horizon,
         delay=scorer.delay,
+        a_shares=scorer.quotes.a_shares,
         metrics=metrics,
         rank_ic_by_year={
             int(year): Score.of(rank_ic[years == year], horizon) for year in np.unique(years[~np.isnan(rank_ic)])
@@ -100,7 +129,8 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
         rank_ic_by_horizon=_decay(scorer, factor, rank_ic),
         quantiles=quantiles.table(),
         spread=Score.of(quantiles.daily_spread, horizon),
-        portfolios=backtest(scorer.quotes, calendar, buckets, scorer.delay, options.rebalance, options.cost_bps),
+        portfolios=portfolios,
+        events=study_events(scorer, factor) if screen else None,
         style_correlations=style_correlations(scorer, moments),
         control_correlations=correlations,
         controlled_rank_ic=None if controlled is None else Score.of(controlled, horizon),
@@ -109,10 +139,11 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions) -> Analysis:
         left_out=left_out,
         warnings=(
             *missing_scores(scorer, metrics, left_out),
+            *backtest_gaps(portfolios.top if portfolios else None, options),
             *absent_labels(engine.panel, node, engine.universe),
-            *mixed_bases(node, engine.panel),
             *new_listings(scorer, values, scored, buckets, rank_ic, ic),
         ),
+        latest=_latest(scorer, factor, Selector(scorer.quotes, options.top or LISTED, None, screen)),
         daily_rank_ic=_by_date(calendar, rank_ic),
         daily_residual_rank_ic=_by_date(calendar, residual),
     )
@@ -125,6 +156,11 @@ def _decay(scorer: Scorer, factor: Floats, rank_ic: Floats) -> dict[int, Score]:
     for days in set(HORIZONS) - {scorer.horizon}:
         daily[days] = partial_correlation(ranked.moments(scorer.quotes.forward_returns(days, scorer.delay).ravel()))
     return {days: Score.of(daily[days], days) for days in sorted(daily)}
+
+
+def _latest(scorer: Scorer, factor: Floats, selector: Selector) -> PickList | None:
+    days = np.flatnonzero(scorer.rows[: scorer.quotes.dates].max(axis=1) >= 0)
+    return pick_list(scorer, selector, factor[days[-1]], int(days[-1])) if len(days) else None
 
 
 def _by_date(calendar: pl.Series, daily: Floats) -> dict[date, float]:

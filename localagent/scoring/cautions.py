@@ -7,22 +7,21 @@ import numpy as np
 from localagent.formula.checker import nearest
 from localagent.formula.kernels.floats import Floats, Mask
 from localagent.formula.kernels.ranking import count_rows
-from localagent.formula.tree import Call, Name, Node, Text, walk
+from localagent.formula.tree import Call, Name, Node, Text, parts
 from localagent.panel.panel import Panel
 from localagent.scoring.left_out import LeftOut
 from localagent.scoring.quantiles import Buckets, QuantileReturns
+from localagent.scoring.rules import TradingRules
 from localagent.scoring.scorer import MIN_STOCKS, MIN_STOCKS_FOR_RESIDUAL, Metrics, Scorer, mean_of
 from localagent.scoring.significance import newey_west
+from localagent.scoring.top import TopPortfolio
 
-PRICES = ("open", "high", "low", "close", "vwap")
-SCALE_FREE = ("pct_change", "sign", "ts_corr", "ts_rank", "ts_zscore", "ts_skew", "ts_kurt", "ts_argmax", "ts_argmin")
-RELATIVE = ("/", "<", "<=", ">", ">=", "==", "!=")
 NEW_BARS = 20
 
 
 def missing_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> Iterator[str]:
     if metrics.rank_ic is None:
-        yield f"There are no scores: {_why_no_scores(scorer, metrics, left_out)}."
+        yield f"There are no scores: {_why_no_scores(scorer, left_out)}."
         return
     if "liquidity" not in scorer.styles:
         yield "There is no residual rank IC: its liquidity style needs an amount or volume column."
@@ -33,16 +32,14 @@ def missing_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> Itera
         )
     if metrics.rank_ic_t is None and metrics.rank_icir is not None:
         yield f"Only {metrics.dates:,} dates are scored, too few for a t-statistic at a horizon of {scorer.horizon}."
-    if not {"high", "low"} <= set(scorer.engine.panel.numeric_columns):
+    if not {"high", "low"} <= set(scorer.engine.panel.numeric_columns) and not scorer.quotes.a_shares:
         yield "Without high and low, entries locked at a price limit cannot be seen, so they count in the scores."
 
 
-def _why_no_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> str:
+def _why_no_scores(scorer: Scorer, left_out: LeftOut) -> str:
     stocks = int(count_rows(scorer.rows >= 0).max())
     if stocks < MIN_STOCKS:
         return f"they compare at least {MIN_STOCKS} stocks on a date, and no date has more than {stocks}"
-    if not metrics.coverage:
-        return "the factor has no values"
     if not left_out.date_skipped:
         return f"no value has a forward return, which takes {scorer.delay + scorer.horizon} more dates and an entry"
     return f"on no date do both the factor and the forward return vary across {MIN_STOCKS} or more stocks"
@@ -50,7 +47,7 @@ def _why_no_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> str:
 
 def absent_labels(panel: Panel, *formulas: Node | None) -> Iterator[str]:
     """A misspelt label is silent otherwise: `industry != 'Bank'` holds for every bank."""
-    for node in dict.fromkeys(node for formula in formulas if formula for node in walk(formula)):
+    for node in parts(*filter(None, formulas)):
         match node:
             case Call(_, (Name(column), Text(label)) | (Text(label), Name(column))):
                 labels = panel.frame[column].drop_nulls().unique().sort().to_list()
@@ -60,25 +57,12 @@ def absent_labels(panel: Panel, *formulas: Node | None) -> Iterator[str]:
                     yield f"No bar's {column} is {label!r}; {advice}"
 
 
-def mixed_bases(node: Node, panel: Panel) -> Iterator[str]:
-    if panel.amount_matches_prices is False and _uses_amount(node) and _uses_price_level(node):
-        yield (
-            "The formula mixes amount with prices, but in this data amount / volume does not match the prices, "
-            "probably because only the prices are adjusted. Their ratio can give away future splits and dividends."
-        )
-
-
-def _uses_amount(node: Node) -> bool:
-    return Name("amount") in walk(node)
-
-
-def _uses_price_level(node: Node) -> bool:
-    """A return, or one price set against another, is the same on any basis."""
-    if not isinstance(node, Call):
-        return isinstance(node, Name) and node.name in PRICES
-    levels = [_uses_price_level(argument) for argument in node.arguments]
-    cancels = node.operator in SCALE_FREE or (node.operator in RELATIVE and all(levels))
-    return any(levels) and (not cancels or _uses_amount(node))
+def backtest_gaps(top: TopPortfolio | None, rules: TradingRules) -> Iterator[str]:
+    if rules.top and top is None:
+        yield f"There is no top-{rules.top} backtest: no {rules.rebalance} signal has a value and a day to hold it."
+    if top and top.daily["benchmark"].has_nulls():
+        dates = top.daily.drop_nulls("benchmark")["date"]
+        yield f"The benchmark has returns only from {dates[0]} to {dates[-1]}, so excess returns cover those dates."
 
 
 def new_listings(

@@ -1,27 +1,31 @@
 """How much of a factor is something already known: the three styles, and the user's own controls."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from localagent.errors import InputError
+from localagent.formula import parser
 from localagent.formula.checker import Scope
 from localagent.formula.kernels.floats import Floats
-from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Scorer, mean_of
 from localagent.scoring.sections import partial_correlation, rank_dates
 
+Parser = Callable[[str], Node]
 
-def parse_controls(controls: Sequence[str], panel: Panel) -> dict[str, Node | None]:
-    """Each control's formula, or None for a text column."""
+
+def parse_controls(controls: Sequence[str], panel: Panel, parse: Parser | None = None) -> dict[str, Node | None]:
+    """Each control's formula, or None for a text column. `parse` may know more names than the panel's columns."""
+    parse = parse or partial(parser.parse, scope=Scope.of(panel))
     parsed: dict[str, Node | None] = {}
     for control in map(str.strip, controls):
         try:
-            parsed[control] = None if control in panel.text_columns else parse(control, Scope.of(panel))
+            parsed[control] = None if control in panel.text_columns else parse(control)
         except InputError as error:
             raise InputError(f"--control: {error}") from error
     return parsed
@@ -35,9 +39,10 @@ def style_correlations(scorer: Scorer, moments: Floats) -> dict[str, float | Non
     }
 
 
-def apply_controls(scorer: Scorer, factor: Floats, controls: Sequence[str]) -> tuple[dict[str, float | None], Floats]:
+def apply_controls(
+    scorer: Scorer, factor: Floats, parsed: Mapping[str, Node | None]
+) -> tuple[dict[str, float | None], Floats]:
     """The factor's correlation with each control, and its daily rank IC beyond them and the styles together."""
-    parsed = parse_controls(controls, scorer.engine.panel)
     texts = [name for name, node in parsed.items() if node is None]
     numbers = {name: scorer.matrix(node) for name, node in parsed.items() if node is not None}
     correlations = {

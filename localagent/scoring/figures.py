@@ -1,6 +1,8 @@
 """How figures are written, in the terminal and in the report alike."""
 
 MISSING = "–"
+PERIOD = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter", "yearly": "year"}
+"""What one bar spans, from the shortest to the longest."""
 
 
 def decimal(value: float | None, places: int = 3) -> str:
@@ -9,3 +11,12 @@ def decimal(value: float | None, places: int = 3) -> str:
 
 def percent(value: float | None, places: int = 1) -> str:
     return MISSING if value is None else f"{value:z,.{places}%}"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else decimal(value)
+
+
+def significant(value: float | None) -> str:
+    """A factor's own value, which may be of any size."""
+    return MISSING if value is None else f"{value:z,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:z.5g}"

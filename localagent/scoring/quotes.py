@@ -1,74 +1,137 @@
 """The prices at which a signal could have been traded, as matrices of dates by stocks."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from localagent.errors import InputError
 from localagent.formula.engine import Engine
-from localagent.formula.kernels.floats import Floats, Mask, rounded
+from localagent.formula.kernels.floats import Floats, Indices, Integers, Mask
+from localagent.panel.price_limits import boards, price_limits
+from localagent.scoring.rules import TradeAt
 
-LIMIT_MOVE = 0.045
+
+@dataclass(frozen=True)
+class Auction:
+    """The open or the close of each day. Where a stock cannot be traded, its price is what it is valued at."""
+
+    prices: Floats
+    can_buy: Mask
+    can_sell: Mask
+
+    def for_short_sales(self) -> "Auction":
+        """A short position is opened by a sale and closed by a purchase."""
+        return Auction(self.prices, self.can_sell, self.can_buy)
 
 
 class Quotes:
+    """Prices are on one continuous basis. A suspect bar counts as a halt, and a partial last day as still to come."""
+
     def __init__(self, engine: Engine) -> None:
-        self._frame = engine.panel.frame
-        self._layout = engine.layout
-        self._included = engine.included
+        self._panel, self._layout, self._included = engine.panel, engine.layout, engine.included
+        self.calendar = engine.layout.calendar
+        self.dates = len(self.calendar) - engine.panel.partial_last_day
+        """How many of the calendar's dates are complete."""
 
     @cached_property
-    def rows(self) -> NDArray[np.int32]:
-        """The panel's row for each included bar, and -1 elsewhere."""
-        numbers = np.where(self._included.to_numpy(), np.arange(self._frame.height, dtype=np.int32), -1)
-        return np.append(numbers, np.int32(-1))[self._layout.rows]
+    def symbols(self) -> pl.Series:
+        return self._panel.frame["symbol"].gather(self._layout.starts)
 
     @cached_property
-    def close(self) -> Floats:
-        return self._layout.to_matrix(self._frame["close"])
+    def a_shares(self) -> bool:
+        """Whether most of the stocks are A-shares."""
+        return 2 * boards(self.symbols.to_list()).count(None) < len(self.symbols)
 
     @cached_property
-    def locked(self) -> Mask:
-        """Bars stuck at a price limit, up or down. Without `high` and `low` none can be seen."""
-        locked = np.zeros(self._layout.shape, np.bool_)
-        if any(self._frame.schema.get(name) != pl.Float64 for name in ("high", "low")):
-            return locked
-        high, low, close = (self._frame[name].to_numpy() for name in ("high", "low", "close"))
-        stock = self._layout.symbol_index
-        flat = np.flatnonzero(rounded(high[1:]) == rounded(low[1:])) + 1
-        flat = flat[stock[flat] == stock[flat - 1]]
-        with np.errstate(all="ignore"):
-            move = np.abs(close[flat] / close[flat - 1] - 1)
-        stuck = flat[np.isfinite(move) & (rounded(move) >= rounded(np.array([LIMIT_MOVE])))]
-        locked[self._layout.date_index[stuck], stock[stuck]] = True
-        return locked
+    def rows(self) -> Indices:
+        """The panel's row for each included bar that is not suspect, and -1 elsewhere."""
+        scored = self._trusted if self._included.all() else self._trusted & self._cells(self._included.to_numpy())
+        return np.where(scored, self._layout.rows, np.int32(-1))
 
     @cached_property
-    def can_enter(self) -> Mask:
-        return (self.close > 0) & ~self.locked
+    def close(self) -> Auction:
+        """A halted stock keeps its last close. After its last bar, it takes its delisting return if there is one."""
+        prices = self._layout.to_matrix(self._panel.adjusted("close"))
+        traded = self._trusted & (prices > 0)
+        traded[self.dates :] = False
+        previous = np.ones(prices.shape[1])
+        for today, untraded in zip(prices, ~traded, strict=True):
+            np.copyto(today, previous, where=untraded)
+            previous = today
+        for stock in np.flatnonzero(self._delisting_returns):
+            prices[self.last_bars[stock] + 1 :, stock] *= 1 + self._delisting_returns[stock]
+        return self._within_limits(prices, traded, "close")
 
     @cached_property
-    def exit_price(self) -> Floats:
-        """The close; for a halted stock its next close, or its last if it never trades again."""
-        if not np.isnan(self.close).any():
-            return self.close
-        # Rows ascend within a stock, and a missing bar has the highest number of all.
-        following = np.minimum.accumulate(self._layout.rows[::-1])[::-1]
-        np.minimum(following, self._layout.starts + self._layout.lengths - 1, out=following)
-        price: Floats = self._frame["close"].to_numpy()[following]
-        return price
+    def open(self) -> Auction:
+        panel = self._panel
+        if "open" not in panel.numeric_columns or "open" in panel.unusable:
+            raise InputError(f"--trade-at open: {panel.unusable.get('open', 'the data has no open column')}")
+        prices = self._layout.to_matrix(panel.adjusted("open"))
+        traded = self.traded & (prices > 0)
+        np.copyto(prices, self.close.prices, where=~traded)
+        np.copyto(prices[1:], self.close.prices[:-1], where=(self.traded & ~traded)[1:])
+        return self._within_limits(prices, traded, "open")
+
+    @property
+    def traded(self) -> Mask:
+        return self.close.can_buy | self.close.can_sell
+
+    @cached_property
+    def last_bars(self) -> Indices:
+        """The place in the calendar of each stock's last bar."""
+        return self._layout.date_index[self._last_rows]
 
     def forward_returns(self, horizon: int, delay: int) -> Floats:
-        """By signal date; NaN where nobody could enter, or the exit lies past the calendar's end."""
-        returns = np.full(self._layout.shape, np.nan)
-        known = returns[: max(len(returns) - delay - horizon, 0)]
-        entry = slice(delay, delay + len(known))
+        """By signal date; NaN where nobody could buy, or the exit lies past the calendar's end."""
+        returns, close = np.empty(self._layout.shape), self.close
+        known = max(self.dates - delay - horizon, 0)
+        returns[known:] = np.nan
+        # From the last date back, so that `proceeds` is always the next close at which each stock can be sold.
+        proceeds = close.prices[self.dates - 1].copy()
         with np.errstate(all="ignore"):
-            np.divide(self.exit_price[delay + horizon :], self.close[entry], out=known)
-        known -= 1
-        known[~self.can_enter[entry] | np.isinf(known)] = np.nan
+            for signal in reversed(range(known)):
+                entry, leave, row = signal + delay, signal + delay + horizon, returns[signal]
+                np.copyto(proceeds, close.prices[leave], where=close.can_sell[leave])
+                np.divide(proceeds, close.prices[entry], out=row)
+                row -= 1
+                np.copyto(row, np.nan, where=~close.can_buy[entry] | np.isinf(row))
         return returns
+
+    def benchmark(self, price: TradeAt = "close") -> Floats | None:
+        """Its price on each date, NaN where it has none; None if the panel has no benchmark."""
+        if f"benchmark_{price}" not in self._panel.numeric_columns:
+            return None
+        levels = np.empty(len(self.calendar))
+        levels[self._layout.date_index] = self._panel.frame[f"benchmark_{price}"].to_numpy()
+        return np.where(levels > 0, levels, np.nan)
+
+    @cached_property
+    def _trusted(self) -> Mask:
+        suspect = self._panel.suspect
+        return self._layout.rows < self._layout.size if suspect is None else self._cells(~suspect.to_numpy())
+
+    @cached_property
+    def _delisting_returns(self) -> Floats:
+        given = self._panel.delisting_returns
+        return np.zeros(0) if given is None else given.gather(self._last_rows).fill_null(0).to_numpy()
+
+    @property
+    def _last_rows(self) -> Integers:
+        return self._layout.starts + self._layout.lengths - 1
+
+    def _cells(self, on_rows: Mask) -> Mask:
+        cells: Mask = np.append(on_rows, False)[self._layout.rows]
+        return cells
+
+    def _within_limits(self, prices: Floats, traded: Mask, at: TradeAt) -> Auction:
+        can_buy, can_sell = traded, traded.copy()
+        for possible, locked in zip((can_buy, can_sell), price_limits(self._panel, at), strict=True):
+            rows = np.flatnonzero(locked)
+            possible[self._layout.date_index[rows], self._layout.symbol_index[rows]] = False
+        return Auction(prices, can_buy, can_sell)
 
 
 def on_entry_day(mask: Mask, delay: int) -> Mask:

@@ -1,7 +1,7 @@
 """How well a factor's values predict forward returns."""
 
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from localagent.formula.engine import Engine
 from localagent.formula.kernels.blocks import blocks_of, for_each
 from localagent.formula.kernels.floats import Floats, Indices, rounded
 from localagent.formula.kernels.ranking import count_rows
-from localagent.formula.tree import Call, Name, Node, Number
+from localagent.formula.tree import Name, Node, call
 from localagent.scoring.quotes import Quotes
 from localagent.scoring.sections import Sections, partial_correlation
 from localagent.scoring.significance import newey_west
@@ -21,6 +21,7 @@ Objective = Literal["rank_ic", "ic", "residual_rank_ic"]
 
 MIN_STOCKS = 5
 MIN_STOCKS_FOR_RESIDUAL = 10
+STYLE_BARS = 20
 
 
 class Metrics(BaseModel, frozen=True):
@@ -74,7 +75,11 @@ class Scorer:
 
     def metrics(self, values: pl.Series) -> Metrics:
         column = values.to_numpy()
-        return self.summarise(column, *(self.daily(column, name) for name in get_args(Objective)))
+        return self.summarise(column, *self.all_daily(column))
+
+    def all_daily(self, column: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rank IC, the IC and the residual rank IC."""
+        return self.daily(column, "rank_ic"), self.daily(column, "ic"), self.daily(column, "residual_rank_ic")
 
     def summarise(self, column: Floats, rank_ic: Floats, ic: Floats, residual: Floats) -> Metrics:
         """`metrics`, for a caller that has the daily scores already."""
@@ -104,12 +109,12 @@ class Scorer:
     @cached_property
     def styles(self) -> dict[str, Floats]:
         """Without liquidity where the panel has neither `amount` nor `volume`."""
-        columns, month = self.engine.panel.numeric_columns, Number(20.0)
-        traded: Node = Name("amount") if "amount" in columns else Call("*", (Name("close"), Name("volume")))
+        columns = self.engine.panel.numeric_columns
+        traded: Node = Name("amount") if "amount" in columns else call("*", Name("close"), Name("volume"))
         formulas = {
-            "liquidity": Call("ts_mean", (traded, month)),
-            "reversal": Call("pct_change", (Name("close"), month)),
-            "volatility": Call("ts_std", (Name("returns"), month)),
+            "liquidity": call("ts_mean", traded, STYLE_BARS),
+            "reversal": call("neg", call("pct_change", Name("close"), STYLE_BARS)),
+            "volatility": call("ts_std", Name("returns"), STYLE_BARS),
         }
         if "amount" not in columns and "volume" not in columns:
             del formulas["liquidity"]
@@ -117,6 +122,12 @@ class Scorer:
 
     def matrix(self, node: Node) -> Floats:
         return self.engine.layout.to_matrix(self.engine.array(node))
+
+    def on_scored_bars(self, column: Floats) -> Floats:
+        """Values on the panel's rows as dates x stocks, NaN on the bars that are not scored."""
+        matrix = self.engine.layout.to_matrix(column)
+        np.copyto(matrix, np.nan, where=self.rows < 0)
+        return matrix
 
     @cached_property
     def label_and_styles(self) -> Sections:

@@ -18,6 +18,19 @@ class Significance(BaseModel, frozen=True):
     """The chance of so high a mean if the true one is zero."""
 
 
+class Score(BaseModel, frozen=True):
+    """The mean of a daily figure, with its Newey-West t-statistic."""
+
+    mean: float | None
+    t: float | None
+    dates: int
+
+    @classmethod
+    def of(cls, daily: NDArray[np.float64], horizon: int) -> "Score":
+        test, scored = newey_west(daily, horizon), daily[~np.isnan(daily)]
+        return cls(mean=float(scored.mean()) if len(scored) else None, t=test.t if test else None, dates=len(scored))
+
+
 def newey_west(daily: NDArray[np.float64], horizon: int) -> Significance | None:
     """Test the mean of one score per calendar date (NaN where skipped); None if they are too few or all equal.
 

@@ -46,3 +46,50 @@ def rough_market(seed=0, stocks=24, days=70):
                 }
             )
     return Panel(pl.DataFrame(bars))
+
+
+def a_share_market(seed=0, stocks=30, days=130):
+    """Raw prices on three boards, often at their limits, with splits, halts, bad ticks, delistings and an index."""
+    random = np.random.default_rng(seed)
+    calendar = [day for n in range(2 * days) if (day := date(2020, 10, 5) + timedelta(n)).weekday() < 5][:days]
+    index = 1000 * np.cumprod(1 + random.normal(0, 0.01, (days, 2))).reshape(days, 2)
+    bars = []
+    for stock in range(stocks):
+        symbol, limit = [(f"6000{stock:02}.SH", 0.1), (f"0000{stock:02}.SZ", 0.1), (f"3000{stock:02}.SZ", 0.2)][
+            stock % 3
+        ]
+        first = random.integers(days // 2) if stock % 7 == 1 else 0
+        last = random.integers(days // 3, days - 5) if stock % 5 == 2 else days
+        close, factor, signal, resumes = 20.0, 1.0, 0.0, 0
+        for day in range(first, last):
+            if first < day < last - 1 and (day < resumes or random.random() < 0.03):
+                resumes = max(resumes, day + random.choice([1, 1, 8]) * (day >= resumes))
+                continue
+            if day > first and random.random() < 0.01:
+                close, factor = close / 2, factor * 2
+            moves = random.choice([-limit, limit, 0.0], 2, p=[0.08, 0.08, 0.84])
+            opening, close = close * (1 + np.where(moves, moves, random.normal(0, 0.02, 2)))
+            signal = round(0.8 * signal + random.normal(), 1)
+            bars.append(
+                {
+                    "date": calendar[day],
+                    "symbol": symbol,
+                    "open": None if random.random() < 0.02 else opening,
+                    "high": max(opening, close) * (1 if moves.max() > 0 else 1.002),
+                    "low": min(opening, close) * (1 if moves.min() < 0 else 0.998),
+                    "close": close,
+                    "volume": float(random.integers(100, 900)),
+                    "signal": None if random.random() < 0.05 else signal,
+                    "name": f"股票{stock}",
+                    "benchmark_open": index[day, 0],
+                    "benchmark_close": index[day, 1],
+                    "price_factor": factor,
+                    "suspect": bool(random.random() < 0.01),
+                    "delisting_returns": random.choice([-1, -0.3])
+                    if day == last - 1 < days - 1 and stock % 2
+                    else None,
+                }
+            )
+    frame = pl.DataFrame(bars, infer_schema_length=None).sort("symbol", "date")
+    fields = frame.select("price_factor", "suspect", pl.col("delisting_returns").cast(pl.Float64))
+    return Panel(frame.drop(fields.columns), **fields.to_dict())

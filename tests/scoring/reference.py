@@ -18,31 +18,54 @@ def ranks(values):
 
 
 def histories(panel):
+    """Each stock's bars, with what the panel knows about them."""
     stocks = {}
-    for bar in panel.frame.iter_rows(named=True):
+    for bar in panel.frame.with_columns(**panel.row_fields).iter_rows(named=True):
         stocks.setdefault(bar["symbol"], []).append(bar)
     return list(stocks.values())
+
+
+def price(bar, at="close"):
+    return bar[at] * bar.get("price_factor", 1)
+
+
+def limit(bars, position, at="close"):
+    """1 at limit-up, -1 at limit-down, else 0."""
+    bar = bars[position]
+    move = round(price(bar, at) / price(bars[position - 1]) - 1, 12) if position else 0
+    side = 1 if move > 0 else -1
+    if bar.get("high") is not None and bar["high"] == bar["low"] and abs(move) >= 0.045:
+        return side
+    band = {"6": 0.1, "0": 0.1, "3": 0.2}[bar["symbol"][0]] if "." in bar["symbol"] else math.inf
+    return side if abs(move) >= band - 0.005 and bar[at] == bar["high" if move > 0 else "low"] else 0
+
+
+def quote(bars, day, at="close"):
+    """The price and the limit on that day; None if there is nothing to trade on."""
+    for position, bar in enumerate(bars):
+        if bar["date"] == day and not bar.get("suspect") and bar[at] is not None:
+            return price(bar, at), limit(bars, position, at)
+    return None
+
+
+def final_value(bars):
+    last = [bar for bar in bars if not bar.get("suspect")][-1]
+    return price(last) * (1 + (bars[-1].get("delisting_returns") or 0))
 
 
 def forward_returns(panel, horizon, delay):
     """One for each row of the panel."""
     calendar = sorted(set(panel.frame["date"]))
 
-    def forward(bars, signal):
+    def forward(bars, quotes, signal):
         day = calendar.index(signal) + delay
-        if day + horizon >= len(calendar):
+        if day + horizon >= len(calendar) or quotes[day] is None or quotes[day][1] == 1:
             return None
-        position = next((i for i, bar in enumerate(bars) if bar["date"] == calendar[day]), None)
-        if position is None:
-            return None
-        entry = bars[position]
-        flat = entry.get("high") is not None and entry["high"] == entry["low"]
-        if flat and position and round(abs(entry["close"] / bars[position - 1]["close"] - 1), 12) >= 0.045:
-            return None
-        leaving = next((bar for bar in bars if bar["date"] >= calendar[day + horizon]), bars[-1])
-        return leaving["close"] / entry["close"] - 1
+        exits = (found[0] for found in quotes[day + horizon :] if found and found[1] != -1)
+        return next(exits, final_value(bars)) / quotes[day][0] - 1
 
-    return [forward(bars, bar["date"]) for bars in histories(panel) for bar in bars]
+    stocks = [(bars, [quote(bars, day) for day in calendar]) for bars in histories(panel)]
+    return [forward(bars, quotes, bar["date"]) for bars, quotes in stocks for bar in bars]
 
 
 def styles(panel):
@@ -56,7 +79,7 @@ def styles(panel):
             closes = [bar["close"] for bar in bars[i - 20 : i + 1]]
             traded = [bar.get("amount", bar["close"] * bar["volume"]) for bar in bars[i - 19 : i + 1]]
             returns = [today / yesterday - 1 for yesterday, today in pairwise(closes)]
-            rows.append((statistics.fmean(traded), closes[-1] / closes[0] - 1, float(np.std(returns, ddof=1))))
+            rows.append((statistics.fmean(traded), 1 - closes[-1] / closes[0], float(np.std(returns, ddof=1))))
     return list(zip(*rows, strict=True))
 
 

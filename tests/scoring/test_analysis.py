@@ -15,7 +15,7 @@ from localagent.scoring.analysis import AnalysisOptions, analyse
 from localagent.scoring.quantiles import assign_quantiles
 from localagent.scoring.scorer import Scorer
 from tests.scoring import reference
-from tests.scoring.markets import analysed, rough_market
+from tests.scoring.markets import a_share_market, analysed, rough_market
 
 PANEL = rough_market()
 FORWARD = reference.forward_returns(PANEL, 5, 1)
@@ -108,6 +108,7 @@ def test_every_bar_is_scored_or_left_out_for_one_reason():
     early = valued.filter(pl.col("date") < frame["date"].unique().sort()[-6])
     assert left_out.model_dump() == {
         "not_included": frame.height - included.height,
+        "suspect": 0,
         "no_value": included.height - valued.height,
         "no_future": valued.height - early.height,
         "halted": early["gap"].sum(),
@@ -123,7 +124,6 @@ def test_every_bar_is_scored_or_left_out_for_one_reason():
         (PANEL.frame.filter(symbol="000"), "close", "no date has more than 1"),
         (PANEL.frame.head(1), "close", "no date has more than 1"),
         (PANEL.frame.filter(pl.col("date") < date(2020, 12, 6)), "close", "takes 6 more dates"),
-        (PANEL.frame, "ts_mean(close, 500)", "has no values"),
         (PANEL.frame, "close > 0", "vary across"),
         (PANEL.frame.select("date", "symbol", "close"), "close", "needs an amount or volume"),
         (PANEL.frame.select("date", "symbol", "close"), "close", "Without high and low"),
@@ -138,24 +138,35 @@ def test_a_missing_score_comes_with_its_reason(frame, formula, reason):
 
 
 @pytest.mark.parametrize(
-    ("formula", "mixes"),
-    [
-        ("amount / volume / close", True),
-        ("close - ts_sum(amount, 5) / ts_sum(volume, 5)", True),
-        ("pct_change(amount / volume / close, 5)", True),
-        ("abs(returns) / amount", False),
-        ("abs(pct_change(close, 1)) / amount", False),
-        ("(high - low) / close / amount", False),
-        ("rank(ts_corr(close, volume, 5)) + rank(amount)", False),
-        ("ts_sum(amount * (close > low), 5)", False),
-        ("amount / volume > close", True),
-        ("close * volume", False),
-    ],
+    ("formula", "cause"), [("ts_mean(close, 500)", "needs 500 bars"), ("log(-close)", "undefined")]
 )
-def test_amount_mixed_with_adjusted_prices(formula, mixes):
-    panel = Panel(PANEL.frame.with_columns(amount=pl.col("close") * pl.col("volume")), amount_matches_prices=False)
-    assert any("mixes amount" in warning for warning in analysed(formula, panel).warnings) == mixes
-    assert "mixes amount" not in str(analysed(formula, replace(panel, amount_matches_prices=True)).warnings)
+def test_a_factor_with_no_values_is_refused(formula, cause):
+    with pytest.raises(InputError, match=f"has no values.*{cause}"):
+        analysed(formula, PANEL)
+
+
+def test_a_suspect_bar_changes_no_score_whatever_its_price():
+    panel = a_share_market()
+    spoilt = panel.frame.with_columns(close=pl.col("close") * pl.when(panel.suspect).then(1.001).otherwise(1))
+    clean, other = (analysed("signal", each, top=5) for each in (panel, replace(panel, frame=spoilt)))
+    assert clean.left_out.suspect == panel.suspect.sum() > 10
+    assert (clean.metrics.ic, clean.portfolios.top.net) == (other.metrics.ic, other.portfolios.top.net)
+
+
+def test_a_partial_last_day_is_not_traded_on():
+    last = PANEL.frame["date"].max()
+    partial = PANEL.filter((PANEL.frame["date"] < last) | (PANEL.frame["symbol"] < "003"))
+    found, whole = analysed("noise", replace(partial, partial_last_day=True)), analysed("noise", PANEL.before(last))
+    assert (found.metrics.ic, found.portfolios, found.latest) == (whole.metrics.ic, whole.portfolios, whole.latest)
+
+
+def test_monthly_bars_are_annualised_and_labelled_as_such():
+    months = pl.date_range(date(2010, 1, 1), date(2019, 1, 1), "1mo", eager=True)
+    growth = [(month, f"S{n}", (1 + n / 100) ** age) for n in range(6) for age, month in enumerate(months)]
+    panel = Panel(pl.DataFrame(growth, ["date", "symbol", "close"], orient="row"), frequency="monthly")
+    analysis = analysed("returns", panel, top=1)
+    assert (analysis.period, analysis.rebalanced) == ("month", "monthly")
+    assert analysis.portfolios.top.gross.annual_return == pytest.approx(1.05**12 - 1, rel=1e-3)
 
 
 def test_a_label_that_never_occurs_is_pointed_out():

@@ -48,6 +48,7 @@ def test_long_short():
             "total_return": growth - 1,
             "annual_return": growth ** (365.25 / 10) - 1,
             "sharpe": statistics.mean(gross) / statistics.stdev(gross) * dates_a_year**0.5,
+            "volatility": statistics.stdev(gross) * dates_a_year**0.5,
             "max_drawdown": 100 / 95 - 100 / 105,
         }
     )
@@ -98,3 +99,24 @@ def test_a_short_that_soars_wipes_the_portfolio_out():
     soars = (pl.col("symbol") == "E") & (pl.col("date") > date(2024, 1, 5))
     ruined = portfolios(FRAME.with_columns(close=pl.when(soars).then(900.0).otherwise("close"))).long_short.net
     assert (ruined.total_return, ruined.annual_return, ruined.max_drawdown) == (-1, -1, 1)
+
+
+def test_a_tax_falls_on_sales_and_on_opening_a_short():
+    gross = [top - bottom for top, bottom in zip(TOP, BOTTOM, strict=True)]
+    net = returns_of(portfolios(cost_bps=0, sell_tax_bps=100).long_short.net)
+    assert net == pytest.approx([gross[0] - 0.01, gross[1], gross[2] - 0.005 - 0.0005])
+
+
+def locked(symbol, day):
+    flat = (pl.col("symbol") == symbol) & (pl.col("date") == date(2024, 1, day))
+    return FRAME.with_columns(high="close", low=pl.col("close") * pl.when(flat).then(1).otherwise(0.9))
+
+
+def test_a_holding_at_limit_down_is_not_sold():
+    # B stays at its 40%, and earns nothing. A and C share the rest.
+    assert returns_of(portfolios(locked("B", 12)).long_short.gross)[2] == pytest.approx(0.3 * 0.1 + 0.3 * 0.2 + 0.05)
+
+
+def test_a_stock_at_limit_down_is_not_shorted():
+    late = portfolios(locked("E", 8), delay=1)
+    assert returns_of(late.long_short.gross)[0] == pytest.approx((120 / 110 + 0.8) / 2 - 1.1)

@@ -17,7 +17,7 @@ from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Metrics, Scorer
 from localagent.scoring.sections import Sections, partial_correlation
 from tests.scoring import reference
-from tests.scoring.markets import rough_market
+from tests.scoring.markets import a_share_market, rough_market
 
 PANEL = rough_market()
 STYLES = reference.styles(PANEL)
@@ -29,11 +29,12 @@ def values_of(formula, engine):
 
 
 @pytest.mark.parametrize(("horizon", "delay"), [(5, 1), (1, 0), (3, 2), (69, 0), (70, 0), (5, 500)])
-def test_forward_returns_follow_halts_locks_and_delistings(horizon, delay):
-    scorer = Scorer(Engine(PANEL), horizon, delay)
+@pytest.mark.parametrize("panel", [PANEL, a_share_market(days=70)])
+def test_forward_returns_follow_halts_limits_splits_and_delistings(panel, horizon, delay):
+    scorer = Scorer(Engine(panel), horizon, delay)
     layout = scorer.engine.layout
-    expected = np.array(reference.forward_returns(PANEL, horizon, delay), dtype=float)
-    assert scorer.quotes.locked.sum() > 20
+    expected = np.array(reference.forward_returns(panel, horizon, delay), dtype=float)
+    assert (scorer.quotes.close.can_buy != scorer.quotes.close.can_sell).sum() > 20
     np.testing.assert_array_equal(scorer.forward_returns[layout.date_index, layout.symbol_index], expected)
 
 
@@ -129,4 +130,4 @@ def test_very_many_stocks():
 def test_locked_entries_carry_the_overnight_gap_in_china(cn_panel):
     scorer = Scorer(Engine(cn_panel))
     metrics = scorer.metrics(values_of("open / delay(close, 1) - 1", scorer.engine))
-    assert metrics.ic == pytest.approx(0.002, abs=0.001)
+    assert metrics.ic == pytest.approx(0.009, abs=0.002)
