@@ -1,138 +1,98 @@
-"""The report's charts as inline SVG. Only numbers, dates and our own words go into them."""
+"""Which charts a report has."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
+from collections.abc import Mapping
+from functools import partial
 from itertools import accumulate
-from xml.etree import ElementTree
 
-import leather
-from markupsafe import Markup
+from localagent.report.plot import Chart, Line, Unit, column_chart, line_chart
+from localagent.report.words import Words
+from localagent.scoring.analysis import Analysis
+from localagent.scoring.events import Events
+from localagent.scoring.figures import decimal, percent
+from localagent.scoring.performance import Performance
+from localagent.scoring.significance import Score
+from localagent.scoring.top import TopPortfolio
 
-from localagent.scoring.analysis import Analysis, Score
-from localagent.scoring.portfolios import Portfolio
-
-WIDTH, HEIGHT, MARGIN = 560, 250, 16
-MAX_POINTS = 300
-MAX_LABELS = 10
 BLUE, PALE, AMBER = "#2358a6", "#9db4d6", "#c9772b"
+PERCENT = Unit(lambda value: f"{value * 100:g}%", partial(percent, places=2))
+PLAIN = Unit(lambda value: f"{value:g}", partial(decimal, places=4))
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    note: str
-    svg: Markup
+def draw_charts(analysis: Analysis, _: Words) -> dict[str, list[Chart]]:
+    """Those for which there is something to draw, by the part of the page that they belong to."""
+    top = analysis.portfolios.top if analysis.portfolios else None
+    charts = {
+        "backtest": _backtest(top, _) if top else [],
+        "events": [_path(analysis.events, analysis.period, _)] if analysis.events else [],
+        "scores": _scores(analysis, _),
+    }
+    return {part: [chart for chart in drawn if chart] for part, drawn in charts.items()}
 
 
-Line = tuple[str, str, Mapping[date, float]]
-"""A name, a colour and the points."""
+def _backtest(top: TopPortfolio, _: Words) -> list[Chart | None]:
+    dates = [top.start, *top.daily["date"]]
+    returns = [
+        Line(_("Before costs"), PALE, _gains(top.gross)),
+        Line(_("After costs"), BLUE, _gains(top.net)),
+        Line(_("Benchmark"), AMBER, _gains(top.benchmark)),
+    ]
+    excess = [Line(_("Excess"), BLUE, _gains(top.excess))]
+    return [
+        line_chart(_("Return"), _("Compounded, beside the benchmark."), dates, returns, PERCENT),
+        line_chart(_("Excess return"), _("After costs, less the benchmark, compounded."), dates, excess, PERCENT),
+    ]
 
 
-def draw_charts(analysis: Analysis) -> list[Chart]:
-    """Those for which there is something to draw."""
-    days = f"{analysis.horizon}-day"
+def _path(events: Events, period: str, _: Words) -> Chart | None:
+    lines = [
+        Line(_("Signals"), BLUE, [0, *(step.mean_return for step in events.path)]),
+        Line(_("Market"), AMBER, [0, *(step.market_return for step in events.path)]),
+    ]
+    note = _("Mean return since the entry, by {period}s held.", period=_(period))
+    return line_chart(_("After a signal"), note, range(len(events.path) + 1), lines, PERCENT)
+
+
+def _scores(analysis: Analysis, _: Words) -> list[Chart | None]:
+    period, dates = _(analysis.period), list(analysis.daily_rank_ic)
+    span = _("{count}-{period}", count=analysis.horizon, period=period)
     running = [
-        ("Rank IC", BLUE, _running_total(analysis.daily_rank_ic)),
-        ("Beyond the styles", AMBER, _running_total(analysis.daily_residual_rank_ic)),
+        Line(name, colour, list(accumulate(daily.get(day, 0.0) for day in dates)))
+        for name, colour, daily in (
+            (_("Rank IC"), BLUE, analysis.daily_rank_ic),
+            (_("Beyond the styles"), AMBER, analysis.daily_residual_rank_ic),
+        )
+        if daily
     ]
     excess = {f"Q{quantile.quantile}": quantile.excess_return for quantile in analysis.quantiles}
-    charts = [
-        _lines("Cumulative rank IC", "A steady slope means a steady factor.", running, "g"),
-        _columns("Return by quantile", f"Mean {days} return over the day's average. Q1 is lowest.", excess, "%"),
+    by_quantile = _("Mean {span} return over the date's average. Q1 is lowest.", span=span)
+    by_horizon, by_year = _means(analysis.rank_ic_by_horizon), _means(analysis.rank_ic_by_year)
+    return [
+        line_chart(_("Cumulative rank IC"), _("A steady slope means a steady factor."), dates, running, PLAIN),
+        column_chart(_("Return by quantile"), by_quantile, excess, PERCENT),
+        *_quantile_portfolios(analysis, _),
+        column_chart(_("Decay"), _("Rank IC by horizon, in {period}s.", period=period), by_horizon, PLAIN),
+        column_chart(_("Rank IC by year"), _("Against the {span} forward return.", span=span), by_year, PLAIN),
     ]
-    if portfolios := analysis.portfolios:
 
-        def curves(portfolio: Portfolio) -> list[Line]:
-            return [
-                (name, colour, {day: worth - 1 for day, worth in zip(portfolios.dates, side.curve, strict=True)})
-                for name, colour, side in (
-                    ("Before costs", PALE, portfolio.gross),
-                    ("After costs", BLUE, portfolio.net),
-                )
-            ]
 
-        charts += [
-            _lines("Long-short", "Top quantile less bottom, compounded.", curves(portfolios.long_short), "%"),
-            _lines("Long-only", "Top quantile over the universe's mean.", curves(portfolios.long_only), "%"),
-        ]
-    charts += [
-        _columns("Decay", "Rank IC by horizon, in days.", _means(analysis.rank_ic_by_horizon), "g"),
-        _columns("Rank IC by year", f"Against the {days} forward return.", _means(analysis.rank_ic_by_year), "g"),
+def _quantile_portfolios(analysis: Analysis, _: Words) -> list[Chart | None]:
+    portfolios = analysis.portfolios
+    if not (portfolios and portfolios.long_short and portfolios.long_only):
+        return []
+    sides = [
+        (_("Long-short"), _("Top quantile less bottom, compounded."), portfolios.long_short),
+        (_("Long-only excess"), _("Top quantile over the universe's mean."), portfolios.long_only),
     ]
-    return [chart for chart in charts if chart]
+    charts = []
+    for title, note, side in reversed(sides) if analysis.a_shares else sides:
+        lines = [Line(_("Before costs"), PALE, _gains(side.gross)), Line(_("After costs"), BLUE, _gains(side.net))]
+        charts.append(line_chart(title, note, portfolios.dates, lines, PERCENT))
+    return charts
 
 
-def _running_total(daily: Mapping[date, float]) -> dict[date, float]:
-    return dict(zip(daily, accumulate(daily.values()), strict=True))
+def _gains(performance: Performance) -> list[float]:
+    return [worth - 1 for worth in performance.curve]
 
 
 def _means(scores: Mapping[int, Score]) -> dict[str, float | None]:
     return {str(key): score.mean for key, score in scores.items()}
-
-
-def _lines(title: str, note: str, lines: Sequence[Line], unit: str) -> Chart | None:
-    chart = leather.Chart()
-    drawn: list[tuple[int, float]] = []
-    for name, colour, line in lines:
-        points = [(day.toordinal(), value) for day, value in line.items() if abs(value) < 1e15]
-        if len(points) > 1:
-            points = [*points[: -1 : math.ceil(len(points) / MAX_POINTS)], points[-1]]
-            chart.add_line(points, name=name, stroke_color=colour, width=1.8)
-            drawn += points
-    if not drawn:
-        return None
-    labels = _date_labels(min(drawn)[0], max(drawn)[0])
-    chart.set_x_scale(_Exact(min(drawn)[0], max(drawn)[0]))
-    chart.add_x_axis(list(labels), lambda day, *_: labels[day])
-    return Chart(title, note, _svg(chart, title, [value for _, value in drawn], unit))
-
-
-def _columns(title: str, note: str, heights: Mapping[str, float | None], unit: str) -> Chart | None:
-    known = [(label, height) for label, height in heights.items() if height is not None]
-    if not known:
-        return None
-    chart = leather.Chart()
-    chart.add_columns(known, fill_color=lambda column: BLUE if column.y >= 0 else AMBER)
-    chart.set_x_scale(leather.Ordinal(list(heights)))
-    chart.add_x_axis(list(heights)[:: math.ceil(len(heights) / MAX_LABELS)])
-    return Chart(title, note, _svg(chart, title, [height for _, height in known], unit))
-
-
-def _date_labels(first: int, last: int) -> dict[int, str]:
-    days = [date.fromordinal(day) for day in range(first, last + 1)]
-    years = {day.toordinal(): str(day.year) for day in days if (day.month, day.day) == (1, 1)}
-    months = {day.toordinal(): f"{day:%Y-%m}" for day in days if day.day == 1}
-    labels = years if len(years) > 1 else months if len(months) > 2 else {day.toordinal(): str(day) for day in days}
-    most = MAX_LABELS if labels is years else 5
-    return dict(list(labels.items())[:: math.ceil(len(labels) / most)])
-
-
-class _Exact(leather.Linear):  # type: ignore[misc]
-    """leather's own scale widens its domain to round numbers, and writes coordinates with 28 digits."""
-
-    def __init__(self, low: float, high: float) -> None:
-        self.low, self.high = low, high
-
-    def contains(self, value: float) -> bool:
-        return self.low <= value <= self.high
-
-    def project(self, value: float, start: float, end: float) -> Decimal:
-        return Decimal(f"{start + (end - start) * (value - self.low) / (self.high - self.low):.1f}")
-
-
-def _svg(chart: leather.Chart, title: str, values: Sequence[float], unit: str) -> Markup:
-    low, high = min(0, *values) * 1.05, max(1e-6, *values) * 1.05
-    rough = (high - low) / 6
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
-    ticks = [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    chart.set_y_scale(_Exact(low, high))
-    chart.add_y_axis(ticks, lambda value, *_: f"{value * 100:g}%" if unit == "%" else f"{value:g}")
-
-    inside_margins = f"{MARGIN} {MARGIN} {WIDTH - MARGIN} {HEIGHT - 1.5 * MARGIN}"
-    svg = ElementTree.Element("svg", {"viewBox": inside_margins, "role": "img", "aria-label": title})
-    svg.append(chart.to_svg_group(WIDTH, HEIGHT))
-    return Markup(ElementTree.tostring(svg, encoding="unicode"))

@@ -1,15 +1,22 @@
+import re
+import tomllib
+from dataclasses import replace
 from datetime import date
 from html.parser import HTMLParser
+from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
 from localagent.agent.turn import Step
 from localagent.panel.panel import Panel
+from localagent.report import words
 from localagent.report.page import write_report
+from localagent.report.provenance import Provenance
 from localagent.scoring.scorer import Metrics
 from localagent.search.outcome import RunnerUp, SearchOutcome
-from tests.scoring.markets import analysed, rough_market
+from tests.scoring.markets import a_share_market, analysed, rough_market
 
 PANEL = rough_market()
 MARKUP = '</title><b class="mine">银行 & {{ 7 * 7 }}</b>'
@@ -69,7 +76,7 @@ def test_the_page_stands_alone_and_shows_the_scores(report):
         "Cumulative rank IC",
         "Return by quantile",
         "Long-short",
-        "Long-only",
+        "Long-only excess",
         "Decay",
         "Rank IC by year",
     ]
@@ -82,7 +89,7 @@ def test_the_page_stands_alone_and_shows_the_scores(report):
 
 
 def test_the_summary_says_which_way_a_factor_points(report):
-    future = pl.col("close").shift(-6).over("symbol") / pl.col("close")
+    future = pl.col("close").shift(-6).over("symbol") / pl.col("close") + 0.2 * pl.col("noise")
     page = report(analysis=analysed("-future", Panel(PANEL.frame.with_columns(future=future))))
     assert "Higher values were followed by lower 5-day returns" in page.text
 
@@ -94,11 +101,13 @@ def test_outside_text_stays_text(report):
         request=MARKUP,
         reading=MARKUP,
         warnings=[MARKUP],
+        members=[SimpleNamespace(expression=MARKUP, reading=MARKUP, weight=1.0)],
+        provenance=Provenance(data=MARKUP, universe=MARKUP, price_basis=MARKUP, survivors_only=True),
         analysis=analysed("noise", PANEL, controls=(control,)),
         steps=[Step(thought=MARKUP, action=MARKUP, action_input={MARKUP: MARKUP}, observation=MARKUP)],
         search=outcome(reason=MARKUP, runners_up=[RunnerUp(expression=MARKUP, score=0)]),
     )
-    assert page.text.count(MARKUP) == 14
+    assert page.text.count(MARKUP) == 19
     assert ("class", "mine") not in page.attributes
 
 
@@ -119,3 +128,49 @@ def test_a_run_without_a_factor(report):
 @pytest.mark.parametrize(("days", "stocks", "charts"), [(70, 1, 0), (7, 24, 3), (9, 24, 6)])
 def test_little_data_draws_what_it_can(report, days, stocks, charts):
     assert report(analysis=analysed("close", rough_market(stocks=stocks, days=days))).tags.count("svg") == charts
+
+
+def test_the_backtest_its_years_and_the_latest_list(report):
+    analysis = analysed("signal", a_share_market(), top=5)
+    provenance = Provenance(data="bars.csv", universe="age() > 5", price_basis="as traded", survivors_only=True)
+    page, top, best = (
+        report(analysis=analysis, provenance=provenance),
+        analysis.portfolios.top,
+        analysis.latest.picks[0],
+    )
+    year = top.by_year[2021]
+    assert f"2021 {year.gross:.1%} {year.net:.1%} {year.benchmark:.1%} {year.excess:.1%}" in page.text
+    assert f"{best.symbol} {best.name} 1 {best.value:g}" in page.text
+    assert "Data bars.csv Universe age() > 5 Prices as traded Survivors only yes" in page.text
+    assert page.text.index("Long-only excess") < page.text.index("Long-short")
+    last_point = f"{top.end}\nExcess  {top.excess.total_return:.2%}"
+    assert ("data-values", last_point) in page.attributes
+
+
+@pytest.mark.parametrize("formula", ["signal > 1", "-returns"])
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_chinese_page_has_no_english_prose(report, formula, searched):
+    panel = replace(a_share_market(), frequency="weekly" if searched else "daily")
+    analysis = analysed(formula, panel, top=5, keep=8, sell_tax_bps=5, trade_at="open", controls=("volume",))
+    page = report(
+        analysis=analysis.model_copy(update={"warnings": ()}),
+        search=outcome(reason="") if searched else None,
+        provenance=Provenance(
+            data="the simulated market", universe=None, price_basis="as written", survivors_only=True
+        ),
+        language="zh",
+    )
+    prose = page.text.rpartition("}")[2]
+    assert "前 5 只股票的回测" in prose
+    assert set(re.findall(r"\b[a-z]{3,}\b", prose)) <= {"noise", "volume", "close", "localagent", "picks"}
+
+
+def test_every_phrase_of_the_report_has_its_chinese():
+    folder = Path(words.__file__).parent
+    sources = "".join(path.read_text(encoding="utf-8") for path in (*folder.glob("*.html"), *folder.glob("*.py")))
+    phrases = {re.sub(r'"\s+"', "", text) for text in re.findall(r'\b_\(\s*"((?:[^"]|"\s+")+)"', sources)}
+    chinese = tomllib.loads((folder / "chinese.toml").read_text(encoding="utf-8"))
+    assert len(phrases) > 100
+    assert phrases <= chinese.keys()
+    for english, translation in chinese.items():
+        assert set(re.findall(r"{\w+}", english)) - {"{s}"} == set(re.findall(r"{\w+}", translation))
