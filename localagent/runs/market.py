@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from localagent.catalogue.entries import expand_entry
+from localagent.catalogue.entries import called, indicator
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
@@ -28,7 +28,7 @@ class Market:
             raise InputError(f"--start {setup.start} is after --end {setup.end}")
         self.setup, self._runs = setup, runs
         self.panel = panel or read_panel(setup.data, setup.reading)
-        self.scope = Scope.of(self.panel)
+        self.scope = replace(Scope.of(self.panel), indicators=indicator)
         self._uncomputable: dict[str, str] = {}
         self.scope = replace(self.scope, defined={**self.scope.defined, **dict(self._library_factors())})
         try:
@@ -49,7 +49,7 @@ class Market:
         if alone not in self.scope and (alone == LAST or is_run(alone)):
             return parse(factor_of(run_folder(alone, self._runs)), self.scope)
         try:
-            return parse(expand_entry(formula, self.scope) if dialect == "native" else formula, self.scope, dialect)
+            return parse(called(formula, self.scope), self.scope, dialect)
         except FormulaError as error:
             causes = (cause for name, cause in self._uncomputable.items() if mentions(formula, name))
             if cause := next(causes, None):
