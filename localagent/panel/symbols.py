@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import polars as pl
 
@@ -92,6 +93,7 @@ def _may_be_one(exchange: str | None, ours: str, market: str | None) -> bool:
     return None in (exchange, market) or exchange == market
 
 
+@lru_cache(maxsize=1 << 15)
 def _parts(symbol: str) -> tuple[str, str | None]:
     text = symbol.casefold()
     if found := _CODE.fullmatch(text):

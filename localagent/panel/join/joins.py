@@ -29,8 +29,9 @@ from localagent.panel.join.timing import (
 from localagent.panel.log import PLACE, Log, counted, listed
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.dates import TIME
+from localagent.panel.read.listing import paths_in
 from localagent.panel.read.names import identifier
-from localagent.panel.read.sources import paths_in, read_sheets
+from localagent.panel.read.sources import read_sheets
 from localagent.panel.symbols import distinct, match_symbols
 
 MOST_SERIES = 20

@@ -1,5 +1,7 @@
 """Sheets of prices -> one row for each stock and date, in order."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -45,14 +47,14 @@ def read_rows(source: Any, options: ReadOptions, log: Log) -> pl.DataFrame:
 
 
 def _long_sheets(sheets: list[Sheet], options: ReadOptions, log: Log) -> list[Sheet]:
-    fields = wide_fields({sheet.stem for sheet in sheets})
+    fields = cache(partial(wide_fields, {sheet.stem for sheet in sheets}))
     parts, long_headers = [], set()
     for sheet in sheets:
         header = tuple(sheet.header.fields)
         if header in long_headers and not sheet.header.symbols:
             parts.append(sheet)
             continue
-        parts += (found := _long(sheet, fields[sheet.stem], options, log))
+        parts += (found := _long(sheet, fields, options, log))
         if found[0] is sheet and len(sheet.cells):
             long_headers.add(header)
     long = merged(with_dates_of_names(parts, options.columns), options, log)
@@ -82,8 +84,8 @@ def _tables(long: list[Sheet], options: ReadOptions, log: Log) -> tuple[list[pl.
     return priced, single_fields
 
 
-def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Sheet]:
-    """The sheet itself, or the sheets that it holds side by side. If it is wide, it holds `field`."""
+def _long(sheet: Sheet, field_of_stem: Callable[[], dict[str, str]], options: ReadOptions, log: Log) -> list[Sheet]:
+    """The sheet itself, or the sheets that it holds side by side."""
     sheet = without_shared_word(sheet, options.columns, log)
     fields = sheet.header.fields
     if len(parts := by_stock(sheet)) > 1 or parts[0] is not sheet:
@@ -92,6 +94,7 @@ def _long(sheet: Sheet, field: str, options: ReadOptions, log: Log) -> list[Shee
     closes = [name for name in fields if len(name.encode()) > 1 and roles_of(name).keys() & CLOSES]
     if len(closes) > (len(fields) > 50) or "close" in chosen_columns(fields, options.columns):
         return [sheet]
+    field = field_of_stem()[sheet.stem]
     if across := dates_across(sheet, field):
         parts = [across]
     elif (found := find_roles(sheet, ("date", "symbol"), options.columns)).keys() == {"date"}:

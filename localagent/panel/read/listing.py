@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from localagent.errors import InputError
 from localagent.files import is_own_output
@@ -41,6 +41,12 @@ class Listing:
             log.warn(f"Skipped {kind}: {listed(names)}.")
         if self.routine:
             log.note(f"Skipped hidden files and localagent's own outputs: {listed(sorted(set(self.routine)))}.")
+
+
+def paths_in(source: Any) -> list[str | Path] | None:
+    """None for a frame."""
+    paths = list(source) if isinstance(source, list | tuple) else [source]
+    return paths if paths and all(isinstance(path, str | Path) for path in paths) else None
 
 
 def files_of(source: str | Path) -> list[Path]:

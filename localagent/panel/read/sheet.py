@@ -31,9 +31,13 @@ class Sheet:
 
 def numbered(cells: pl.DataFrame, width: int, places: pl.Series) -> pl.DataFrame:
     """The form that `Sheet.cells` has, padded with empty columns to `width`."""
-    blank = pl.Series(dtype=pl.String).clear(len(places))
-    columns = cells.get_columns() + [blank] * (width - cells.width)
-    return pl.DataFrame([*(column.alias(str(index)) for index, column in enumerate(columns)), places])
+    columns = cells.get_columns()
+    columns += [pl.Series(dtype=pl.String).clear(len(places)) for _ in range(width - len(columns))]
+    if not columns:
+        return places.to_frame()
+    frame = cells.clone() if len(columns) == cells.width else pl.DataFrame({str(at): c for at, c in enumerate(columns)})
+    frame.columns = list(map(str, range(len(columns))))
+    return frame.hstack([places])
 
 
 def padded(header: Header, width: int) -> Header:

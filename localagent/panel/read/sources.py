@@ -22,7 +22,7 @@ from localagent.panel.options import ReadOptions
 from localagent.panel.read import qlib, vipdoc
 from localagent.panel.read.frames import any_frame_sheet, frame_sheet
 from localagent.panel.read.header import NoTable
-from localagent.panel.read.listing import Listing, is_hidden, lacks_suffix, listing_of, plain, tables_among
+from localagent.panel.read.listing import Listing, is_hidden, lacks_suffix, listing_of, paths_in, plain, tables_among
 from localagent.panel.read.listing import files_of as files_of
 from localagent.panel.read.names import chosen_columns
 from localagent.panel.read.sheet import Sheet, with_constant
@@ -42,12 +42,6 @@ class Opened:
     @property
     def stem(self) -> str:
         return plain(self.path).name if lacks_suffix(self.path) else plain(self.path).stem
-
-
-def paths_in(source: Any) -> list[str | Path] | None:
-    """None for a frame."""
-    paths = list(source) if isinstance(source, list | tuple) else [source]
-    return paths if paths and all(isinstance(path, str | Path) for path in paths) else None
 
 
 def read_sheets(source: Any, options: ReadOptions, log: Log) -> list[Sheet]:
