@@ -15,7 +15,7 @@ from localagent.panel import limits
 from localagent.panel.aliases import vendor_column
 from localagent.panel.load import load_panel
 from localagent.panel.options import ReadOptions
-from localagent.panel.read import sources
+from localagent.panel.read import delimited, sources
 from localagent.panel.read.names import identifier
 from localagent.panel.saved import save_panel
 from localagent.panel.simulate import simulated_market
@@ -258,6 +258,15 @@ def test_size_limits(module, limit, load, monkeypatch):
     monkeypatch.setattr(module, limit, 100)
     with pytest.raises(InputError, match=r"too large.*limit is 100"):
         load(LONG)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_long_file_is_read_from_the_disk_to_the_same_result(encoding, write, monkeypatch):
+    monkeypatch.setattr(sources, "LONG_BYTES", 0)
+    monkeypatch.setattr(delimited, "SAMPLE_BYTES", 1000)
+    assert_is_market(write("bars [1].csv", FRAME.write_csv(), encoding))
+    with pytest.raises(InputError, match="row 302 has more cells"):
+        load_panel(write("X.csv", LONG + "2024-01-03,A,1,234.5,5\n", encoding))
 
 
 def test_a_sparse_panel_is_refused_before_it_takes_gigabytes():

@@ -43,7 +43,7 @@ def read_rows(source: Any, options: ReadOptions, log: Log) -> pl.DataFrame:
     for table in single_fields:
         added = _in_order(table, log).select(*KEY, pl.exclude(frame.columns))
         frame = frame.join(added, on=KEY, how="left", maintain_order="left")
-    return frame
+    return _column_by_column(frame, pl.Series.rechunk)
 
 
 def _long_sheets(sheets: list[Sheet], options: ReadOptions, log: Log) -> list[Sheet]:
@@ -137,4 +137,13 @@ def _sorted(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series | None]:
     key = symbol.cast(pl.Enum(symbols.sort())).to_physical().cast(pl.Int64) * (1 << 32) + day
     order = key.arg_sort()
     repeats = (key.gather(order).diff() == 0).fill_null(False)
-    return frame[order], repeats | repeats.shift(-1, fill_value=False) if repeats.any() else None
+    return _column_by_column(frame, lambda column: column.gather(order)), repeats | repeats.shift(
+        -1, fill_value=False
+    ) if repeats.any() else None
+
+
+def _column_by_column(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """In place, so that there are never two copies of the whole table."""
+    for at in range(frame.width):
+        frame.replace_column(at, change(frame.to_series(at)))
+    return frame

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from operator import methodcaller
+from pathlib import Path
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -55,13 +56,25 @@ class Layout:
         return USUAL_DECIMAL[self.separator]
 
 
-def read_delimited(raw: bytes, label: str, stem: str, options: ReadOptions, log: Log) -> Sheet:
+def read_delimited(source: bytes | Path, label: str, stem: str, options: ReadOptions, log: Log) -> Sheet:
+    """Given a path, polars reads from the disk if the text needs no change, so that it is never all in memory."""
+    raw = source if isinstance(source, bytes) else _start_of(source)
+    if isinstance(source, Path) and (b"\0" in raw or not raw.endswith(b"\n")):  # It was cut inside a character.
+        source = raw = source.read_bytes()
     data, _ = as_utf8(raw, options.encoding, log)
-    if len(data) > MAX_ROWS * 30:
-        refuse_past(MAX_ROWS, data.count(b"\n") - HEAD_ROWS, "rows")
     layout = layout_of(data, options)
-    cells = read_body(layout.tidied(data), layout, partial(log.places, label, layout.skipped + 1), log)
+    if isinstance(source, Path) and (data != raw.removeprefix(codecs.BOM_UTF8) or layout.tidied is not bytes):
+        return read_delimited(source.read_bytes(), label, stem, options, log)
+    body = source if isinstance(source, Path) else layout.tidied(data)
+    if (source.stat().st_size if isinstance(source, Path) else len(data)) > MAX_ROWS * 30:
+        refuse_past(MAX_ROWS, pl.scan_lines(body, glob=False).select(pl.len()).collect().item() - HEAD_ROWS, "rows")
+    cells = read_body(body, layout, partial(log.places, label, layout.skipped + 1), log)
     return with_title(Sheet(label, stem, layout.header, cells, layout.decimal), data[:200] if layout.skipped else b"")
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(SAMPLE_BYTES) + b"".join(file.readline(SAMPLE_BYTES) for _ in range(HEAD_ROWS))
 
 
 def layout_of(data: bytes, options: ReadOptions) -> Layout:
@@ -87,7 +100,7 @@ def layout_of(data: bytes, options: ReadOptions) -> Layout:
     return Layout(separator, header, ends[header.start - 1] if header.start else 0, named, [*schemas, text], tidied)
 
 
-def read_body(data: bytes, layout: Layout, places: Callable[[int], pl.Series], log: Log) -> pl.DataFrame:
+def read_body(data: bytes | Path, layout: Layout, places: Callable[[int], pl.Series], log: Log) -> pl.DataFrame:
     """The cells as a Sheet holds them. `places` numbers the rows, given their count."""
     cells = _parsed(data, layout.separator, layout.skipped, layout.schemas)
     cells = numbered(cells, len(layout.header.fields), places(len(cells)))
@@ -188,7 +201,7 @@ def _plain_types(header: Header, body: list[Row], options: ReadOptions) -> dict[
 
 
 def _parsed(
-    data: bytes, separator: str, skipped: int, schemas: Sequence[Mapping[str, type[pl.DataType]]]
+    data: bytes | Path, separator: str, skipped: int, schemas: Sequence[Mapping[str, type[pl.DataType]]]
 ) -> pl.DataFrame:
     """Read with the first schema that fits; the last one is all text."""
     for schema in schemas:
@@ -201,12 +214,15 @@ def _parsed(
                 schema=schema,
                 missing_columns="insert",
                 raise_if_empty=False,
+                glob=False,
             )
         except pl.exceptions.PolarsError as error:
             cause = str(error)
     if "utf-8" in cause.lower() or "utf8" in cause.lower():
         raise InputError("it cannot be read as UTF-8; pass another --encoding")
-    for number, line in islice(enumerate(io.BytesIO(data), 1), skipped, None):
+    for number, line in islice(
+        enumerate(io.BytesIO(data if isinstance(data, bytes) else data.read_bytes()), 1), skipped, None
+    ):
         if line.count(b'"') % 2:
             raise InputError(f"row {number} has a quotation mark that is never closed")
         if line.count(separator.encode()) >= len(schema) < len(_cells(line.decode(errors="replace"), separator)):
@@ -214,7 +230,7 @@ def _parsed(
     raise InputError(f"it cannot be read as a table: {cause.splitlines()[0]}")
 
 
-def _check_widths(cells: pl.DataFrame, data: bytes, layout: Layout, log: Log) -> None:
+def _check_widths(cells: pl.DataFrame, data: bytes | Path, layout: Layout, log: Log) -> None:
     """A cell too many or too few shifts the rest of its row into the wrong columns."""
     header, named, separator = layout.header, layout.named, layout.separator
     for index in range(named, len(header.fields)):
@@ -223,7 +239,7 @@ def _check_widths(cells: pl.DataFrame, data: bytes, layout: Layout, log: Log) ->
             raise InputError(f"row {beyond[PLACE][0] % (1 << ROW_BITS)} has more cells than the header")
     last = str(max((index for index, field in enumerate(header.fields) if field), default=0))
     if named > 2 and cells[last].has_nulls():
-        lines = pl.read_lines(data).to_series().slice(layout.skipped)
+        lines = pl.read_lines(data, glob=False).to_series().slice(layout.skipped)
         if len(lines) == len(cells):
             short = lines.str.count_matches(separator, literal=True).is_between(max(1, int(last) // 2), int(last) - 1)
             log.warn_about(cells.filter(short), "The last columns are empty in {} with fewer cells than the header")

@@ -29,6 +29,7 @@ from localagent.panel.read.sheet import Sheet, with_constant
 
 PARQUET, ARROW, ZIP, OLD_WORKBOOK = b"PAR1", b"ARROW1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 BATCH_BYTES = 1 << 25
+LONG_BYTES = 1 << 23
 BLOCK_BYTES = 1 << 20
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
@@ -37,7 +38,8 @@ READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 class Opened:
     path: PurePath
     label: str
-    content: bytes | pl.DataFrame
+    content: bytes | pl.DataFrame | Path
+    """A path is that of a long text file, which is not read ahead."""
 
     @property
     def stem(self) -> str:
@@ -121,6 +123,9 @@ def _open(file: Path, label: str) -> tuple[list[Opened], Listing]:
     with _naming(file), file.open("rb") as stream:
         if stream.peek(len(PARQUET)).startswith(PARQUET) and file.is_file():
             return [Opened(file, label, _collected(pl.scan_parquet(file, glob=False, hive_partitioning=False)))], passed
+        is_text = not stream.peek(len(ARROW)).startswith((ARROW, ZIP, OLD_WORKBOOK)) and plain(file).suffix != ".day"
+        if is_text and plain(file) == file and file.stat().st_size > LONG_BYTES:
+            return [Opened(file, label, file)], passed
         raw = _unpacked(file, stream)
         if not raw.startswith(ZIP) or not zipfile.is_zipfile(io.BytesIO(raw)):
             return [Opened(file, label, _typed(raw))], passed
@@ -200,10 +205,10 @@ def _is_text(file: Opened) -> bool:
 def _read(file: Opened, options: ReadOptions, log: Log) -> Iterable[Sheet]:
     if isinstance(file.content, pl.DataFrame):
         return [frame_sheet(file.content, file.label, file.stem, log)]
-    if file.path.suffix.lower() == ".day":
+    if isinstance(file.content, bytes) and file.path.suffix.lower() == ".day":
         return [frame_sheet(vipdoc.read_daily_file(file.content, file.stem), file.label, file.stem, log)]
     # Imported here, so that a run on Parquet does not pay for them.
-    if _is_text(file):
+    if isinstance(file.content, Path) or _is_text(file):
         from localagent.panel.read.delimited import read_delimited
 
         return [read_delimited(file.content, file.label, file.stem, options, log)]

@@ -54,7 +54,7 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     if len(frames) == 1:
         return frames[0]
     with suppress(pl.exceptions.SchemaError, pl.exceptions.ShapeError, pl.exceptions.InvalidOperationError):
-        return pl.concat(frames, rechunk=True)
+        return pl.concat(frames, rechunk=False)
     kinds = defaultdict(set)
     for frame in frames:
         for name, dtype in frame.schema.items():
