@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from localagent.scoring.comparison import Comparison, Row
 
 WHOLE_MATRIX = 10
-NARROWEST_NAME = 14
+NARROWEST_NAME = 20
 
 
 @click.command("compare", cls=DashesAreText)

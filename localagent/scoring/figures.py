@@ -19,4 +19,6 @@ def p_value(value: float | None) -> str:
 
 def significant(value: float | None) -> str:
     """A factor's own value, which may be of any size."""
-    return MISSING if value is None else f"{value:z,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:z.5g}"
+    if value is None:
+        return MISSING
+    return f"{value:z,.0f}" if abs(value) < 1e15 and (value.is_integer() or abs(value) >= 1e4) else f"{value:#.5g}"

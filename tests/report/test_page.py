@@ -14,6 +14,7 @@ from localagent.panel.panel import Panel
 from localagent.report import words
 from localagent.report.page import write_report
 from localagent.report.provenance import Provenance
+from localagent.scoring.figures import significant
 from localagent.scoring.scorer import Metrics
 from localagent.search.outcome import RunnerUp, SearchOutcome
 from tests.scoring.markets import a_share_market, analysed, rough_market
@@ -140,7 +141,7 @@ def test_the_backtest_its_years_and_the_latest_list(report):
     )
     year = top.by_year[2021]
     assert f"2021 {year.gross:.1%} {year.net:.1%} {year.benchmark:.1%} {year.excess:.1%}" in page.text
-    assert f"{best.symbol} {best.name} 1 {best.value:g}" in page.text
+    assert f"{best.symbol} {best.name} 1 {significant(best.value)}" in page.text
     assert "Data bars.csv Universe age() > 5 Prices as traded Survivors only yes" in page.text
     assert page.text.index("Long-only excess") < page.text.index("Long-short")
     last_point = f"{top.end}\nExcess  {top.excess.total_return:.2%}"
