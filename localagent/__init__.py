@@ -7,7 +7,7 @@ from localagent.errors import InputError
 from localagent.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from localagent.api import batch, evaluate, load, mine, rank_ic, replay
+    from localagent.api import batch, compare, evaluate, load, mine, picks, rank_ic, replay
     from localagent.llm.options import ModelOptions
     from localagent.panel.panel import Panel
     from localagent.runs.result import MineResult, Result
@@ -21,9 +21,11 @@ __all__ = [
     "Result",
     "SearchOptions",
     "batch",
+    "compare",
     "evaluate",
     "load",
     "mine",
+    "picks",
     "rank_ic",
     "replay",
 ]

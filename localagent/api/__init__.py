@@ -1,6 +1,6 @@
 """The Python interface. The package itself offers these names, and imports them on their first use."""
 
-from localagent.api.factors import evaluate, rank_ic
+from localagent.api.factors import compare, evaluate, picks, rank_ic
 from localagent.api.mining import batch, mine, replay
 from localagent.api.options import load
 from localagent.llm.options import ModelOptions
@@ -15,9 +15,11 @@ __all__ = [
     "Result",
     "SearchOptions",
     "batch",
+    "compare",
     "evaluate",
     "load",
     "mine",
+    "picks",
     "rank_ic",
     "replay",
 ]

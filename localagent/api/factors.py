@@ -1,5 +1,6 @@
 """What needs no model."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
@@ -9,9 +10,14 @@ import polars as pl
 from localagent.api.options import Data, Frame, Options, market_of, path_of
 from localagent.api.values import COLUMN, with_values
 from localagent.panel.panel import Panel
+from localagent.runs.compare import CompareResult
+from localagent.runs.compare import compare as compare_on
 from localagent.runs.evaluate import evaluate_formula
+from localagent.runs.holdings import Holdings
 from localagent.runs.job import DEFAULT_LIBRARY
 from localagent.runs.market import Market
+from localagent.runs.picks import Picks
+from localagent.runs.picks import picks as picks_on
 from localagent.runs.result import Result
 
 if TYPE_CHECKING:
@@ -28,13 +34,42 @@ def evaluate(
     dialect: str = "native",
     output: str | Path | None = None,
     report: str | Path | None = None,
+    tables: str | Path | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Score a formula, or values computed elsewhere. Nothing is written unless `output` or `report` is given."""
+    """Score a formula, or values computed elsewhere. Nothing is written unless you name a place for it."""
     market = market_of(data, options)
     if not isinstance(formula, str | Path | Result):
         market, formula = Market(market.setup, with_values(market.panel, formula, data)), COLUMN
-    return evaluate_formula(text_of(formula), dialect, market, path_of(output), path_of(report))
+    return evaluate_formula(text_of(formula), dialect, market, path_of(output), path_of(report), path_of(tables))
+
+
+def compare(
+    factors: Factor | Sequence[Factor],
+    data: Data = None,
+    *,
+    dialect: str = "native",
+    sort: str | None = None,
+    output: str | Path | None = None,
+    report: str | Path | None = None,
+    **options: Unpack[Options],
+) -> CompareResult:
+    """Score many factors in one table. A factor may also be a file of them, "catalogue", "library" or "alpha158"."""
+    texts = [text_of(factor) for factor in ([factors] if isinstance(factors, str | Path | Result) else factors)]
+    return compare_on(market_of(data, options), texts, dialect, sort, path_of(output), path_of(report))
+
+
+def picks(
+    factor: Factor,
+    data: Data = None,
+    *,
+    holdings: "Holdings | None" = None,
+    dialect: str = "native",
+    output: str | Path | None = None,
+    **options: Unpack[Options],
+) -> Picks:
+    """The latest date's `top` stocks; with `holdings` (a file, a frame or a list of symbols), the trades."""
+    return picks_on(market_of(data, options), text_of(factor), dialect, holdings, path_of(output))
 
 
 def rank_ic(

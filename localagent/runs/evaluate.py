@@ -3,10 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from localagent.errors import InputError
+from localagent.files import write_text
 from localagent.formula.printer import to_text
 from localagent.formula.readback import Language, read_back
 from localagent.formula.tree import Node
-from localagent.report.page import write_report
+from localagent.report.tables import check_tables, write_tables
 from localagent.runs.market import Market
 from localagent.runs.output import check_destination, write_output
 from localagent.runs.result import Result
@@ -16,7 +18,7 @@ from localagent.scoring.scorer import Scorer
 
 def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en") -> Result:
     """The values cover the whole market; the scores, the period that `scorer` sees."""
-    analysis = analyse(scorer, node, market.setup.analysis)
+    analysis = analyse(scorer, node, market.setup.analysis, market.parse)
     return Result(
         expression=to_text(node),
         reading=read_back(node, language),
@@ -25,26 +27,28 @@ def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en"
         warnings=tuple(dict.fromkeys((*market.panel.warnings, *analysis.warnings))),
         simulated=market.panel.simulated,
         provenance=market.provenance,
+        language=language,
     )
 
 
-def evaluate_formula(formula: str, dialect: str, market: Market, output: Path | None, report: Path | None) -> Result:
+def evaluate_formula(
+    formula: str, dialect: str, market: Market, output: Path | None, report: Path | None, tables: Path | None = None
+) -> Result:
     node = market.parse(formula, dialect)
     if output:
         check_destination(output, market.setup)
     if report:
         check_destination(report, market.setup, suffixes=(".html", ".htm"))
+    if tables:
+        if not market.setup.analysis.top:
+            raise InputError("--tables needs --top: they are the tables of that backtest")
+        check_tables(tables, market.setup.inputs)
     result = assess(node, market, market.scorer)
-    assert result.values is not None and result.expression and result.reading
+    assert result.values is not None and result.expression
     if report:
-        write_report(
-            report,
-            expression=result.expression,
-            analysis=result.analysis,
-            reading=result.reading,
-            warnings=result.warnings,
-            simulated=result.simulated,
-        )
+        write_text(report, result.to_html())
+    if tables:
+        write_tables(tables, result.analysis)
     if output:
         write_output(output, result.values, result.expression)
     return replace(result, output=output, report=report)

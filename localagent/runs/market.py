@@ -35,7 +35,7 @@ class Market:
             self.universe = None if setup.universe is None else self.parse(setup.universe)
         except FormulaError as error:
             raise InputError(f"in --universe, {error}") from error
-        parse_controls(setup.analysis.controls, self.panel)  # A bad one is refused before the model is run.
+        parse_controls(setup.analysis.controls, self.panel, self.parse)  # A bad one is refused before the model is run.
         self.engine = Engine(self.panel, self.universe, setup.start, setup.end)
         self.scorer = Scorer(self.engine, setup.horizon, setup.delay)
 

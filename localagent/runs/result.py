@@ -8,6 +8,8 @@ import polars as pl
 
 from localagent.agent.turn import Step
 from localagent.errors import InputError
+from localagent.formula.readback import Language
+from localagent.report.page import in_notebook, render_report
 from localagent.report.provenance import Provenance
 from localagent.scoring.analysis import Analysis
 from localagent.scoring.scorer import Metrics
@@ -31,6 +33,8 @@ class Result:
     warnings: tuple[str, ...] = ()
     simulated: bool = False
     provenance: Provenance | None = None
+    language: Language = "en"
+    """Of `reading` and the report."""
     output: Path | None = None
     report: Path | None = None
 
@@ -52,6 +56,17 @@ class Result:
         factor: pd.Series[float] = present.rename({"symbol": "asset"}).to_pandas().set_index(["date", "asset"]).factor
         return factor
 
+    def to_html(self) -> str:
+        """The report, as one page."""
+        return render_report(**self._report_parts())
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self.to_html())
+
+    def _report_parts(self) -> dict[str, Any]:
+        names = ("expression", "analysis", "reading", "warnings", "simulated", "provenance", "language")
+        return {name: getattr(self, name) for name in names}
+
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
@@ -69,6 +84,7 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class MineResult(Result):
+    request: str = ""
     status: Status
     reason: str | None = None
     """Why there is no factor."""
@@ -81,6 +97,11 @@ class MineResult(Result):
     steps: tuple[Step, ...] = ()
     run: Path
     search: SearchOutcome | None = None
+
+    def _report_parts(self) -> dict[str, Any]:
+        members = getattr(self.search, "factors", ())
+        ours = {"request": self.request, "steps": self.steps, "search": self.search, "members": members}
+        return super()._report_parts() | ours
 
     def saved_expression(self) -> str:
         if self.status == "unsure":
