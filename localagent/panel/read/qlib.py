@@ -9,9 +9,6 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.limits import MAX_ROWS, refuse_past
-from localagent.panel.log import Log
-from localagent.panel.read.frames import frame_sheet
-from localagent.panel.read.sheet import Sheet
 
 SUFFIX = ".day.bin"
 FOLDERS = ("calendars", "instruments")
@@ -33,7 +30,7 @@ def companions(root: Path) -> list[Path]:
     return [calendar, *sorted(path for path in root.glob("instruments/*.txt") if path.stem != "all")]
 
 
-def read_qlib(features: list[Path], log: Log) -> Sheet:
+def read_qlib(features: list[Path]) -> pl.DataFrame:
     """A row for each day on which a stock has a value, and a column of 1 and 0 for each list of members."""
     root = root_of(features[0])
     calendar_file, *lists = companions(root)
@@ -63,8 +60,7 @@ def read_qlib(features: list[Path], log: Log) -> Sheet:
     members = {file.stem: _members(file, days, spans) for file in lists if f"${file.stem.lower()}" not in fields}
     symbols = pl.Series(codes).gather(np.arange(len(codes)).repeat(lengths))
     frame = pl.DataFrame({"date": days, "symbol": symbols, **fields, **members}, nan_to_null=True)
-    frame = frame.filter(pl.any_horizontal(pl.col(name).is_not_null() for name in fields))
-    return frame_sheet(frame, root.name, root.name, log)
+    return frame.filter(pl.any_horizontal(pl.col(name).is_not_null() for name in fields))
 
 
 def _feature(file: Path, days: int) -> tuple[int, np.ndarray] | None:

@@ -72,7 +72,8 @@ def _read_files(listing: Listing, options: ReadOptions, log: Log) -> list[Sheet]
         roots = {folder: qlib.root_of(folder / "_") for folder in {file.parent for file in features}}
         for root in sorted(set(roots.values())):
             with _naming(root):
-                sheets.append(qlib.read_qlib([file for file in features if roots[file.parent] == root], log))
+                frame = qlib.read_qlib([file for file in features if roots[file.parent] == root])
+            sheets.append(frame_sheet(frame, root.name, root.name, log))
             used = {*features, *qlib.companions(root)}
             files = [file for file in files if file not in used]
 
