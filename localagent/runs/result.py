@@ -125,6 +125,7 @@ class MineResult(Result):
                 "trials": search.pop("trials"),
                 "holdout": period | search.pop("holdout"),
                 "verdict": search.pop("verdict"),
+                "factors": search.pop("factors", []),
                 "search": search,
             }
         return payload
