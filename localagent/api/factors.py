@@ -23,7 +23,7 @@ from localagent.runs.result import Result
 if TYPE_CHECKING:
     import pandas as pd
 
-Factor: TypeAlias = "str | Path | Result"
+Factor: TypeAlias = str | Path | Result
 Values: TypeAlias = "Frame | pl.Series | pd.Series[Any]"
 
 
