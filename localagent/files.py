@@ -22,12 +22,16 @@ if TYPE_CHECKING:
 OWN_TABLES = (
     ("date", "symbol", "factor", "expression"),
     ("request", "model", "seed", "expression", "status"),
-    ("name", "expression", "rank_ic"),
-    ("date", "rank", "symbol", "value"),
-    ("date", "gross", "net"),
-    ("date", "symbol", "weight"),
-    ("date", "symbol", "side"),
+    ("name", "expression", "rank_ic", "rank_icir"),
+    ("date", "rank", "symbol", "value", "name", "action", "can_buy"),
+    ("date", "gross", "net", "benchmark", "excess", "value"),
 )
+# A backtest's other tables look like anyone's, so they count only beside its daily.csv.
+_BESIDE_DAILY = {
+    "holdings.csv": ("date", "symbol", "weight"),
+    "orders.csv": ("date", "symbol", "side"),
+    "trades.csv": ("date", "symbol", "side", "weight"),
+}
 _RUNS_AS_FORMULA = r"^([=+\-@\t\r])"
 PAGE_MARKS = (b'<meta name="generator" content="localagent', b'<footer class="note">Made by localagent.')
 
@@ -94,6 +98,8 @@ def is_own_output(path: Path) -> bool:
                 columns = tuple(file.readline(4096).decode(errors="replace").rstrip("\n").split(","))
     except (OSError, pl.exceptions.PolarsError):
         return False
+    if columns == _BESIDE_DAILY.get(path.name):
+        return is_own_output(path.with_name("daily.csv"))
     # Columns beyond a factor's four are someone's additions.
     return columns == OWN_TABLES[0] or any(columns[: len(start)] == start for start in OWN_TABLES[1:])
 
@@ -143,17 +149,22 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_table(path: Path, table: "pl.DataFrame", untrusted: Sequence[str] = ()) -> None:
-    """What a spreadsheet would run is defused: expressions by parentheses, `untrusted` CSV cells by an apostrophe."""
+    """As Parquet or CSV, by the name. `untrusted` are the columns of users' text."""
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".parquet":
+            defused(table).write_parquet(scratch)
+        else:
+            defused(table, untrusted).write_csv(scratch)
+
+
+def defused(table: "pl.DataFrame", untrusted: Sequence[str] = ()) -> "pl.DataFrame":
+    """What a spreadsheet would run is made text: expressions by parentheses, `untrusted` cells by an apostrophe."""
     import polars as pl
 
     if "expression" in table.columns:
         table = table.with_columns(pl.col("expression").str.replace(r"^(-.*)$", "($1)"))
-    with replacing(path) as scratch:
-        if path.suffix.lower() == ".parquet":
-            table.write_parquet(scratch)
-        else:
-            risky = [name for name in untrusted if table[name].unique().str.contains(_RUNS_AS_FORMULA).any()]
-            table.with_columns(pl.col(risky).str.replace(_RUNS_AS_FORMULA, "'$1")).write_csv(scratch)
+    risky = [name for name in untrusted if table[name].unique().str.contains(_RUNS_AS_FORMULA).any()]
+    return table.with_columns(pl.col(risky).str.replace(_RUNS_AS_FORMULA, "'$1"))
 
 
 def sha256_of(path: Path) -> str:

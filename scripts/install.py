@@ -51,6 +51,7 @@ def main(arguments: list[str]) -> None:
         install_engine(engine, [other for other in requirements if other != engine], cmake_args, rebuild)
         say("Installing localagent.")
         install("--editable", ".", *arguments)
+        run(PYTHON, "-m", "compileall", "-q", "localagent")
         if cmake_args:
             built_with.write_text(cmake_args)
         stamp.touch()

@@ -2,12 +2,14 @@
 
 import errno
 import os
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from localagent import InputError, files
+from localagent.runs.output import write_output
 
 FORMULA = "delta(close, 5)"
 posix = pytest.mark.skipif(os.name == "nt", reason="needs modes, links and limits as POSIX has them")
@@ -85,7 +87,8 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path, mode):
 
 @posix
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_a_write_that_runs_out_of_room_is_named_and_leaves_the_earlier_file(tmp_path, small_market, name):
+@pytest.mark.parametrize("write", [files.write_table, partial(write_output, expression="close")])
+def test_a_write_that_runs_out_of_room_is_named_and_leaves_the_earlier_file(tmp_path, small_market, name, write):
     import resource
 
     (path := tmp_path / name).write_text("earlier")
@@ -93,10 +96,16 @@ def test_a_write_that_runs_out_of_room_is_named_and_leaves_the_earlier_file(tmp_
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
         with pytest.raises(InputError, match=f"cannot write .*{name}: {os.strerror(errno.EFBIG)}"):
-            files.write_table(path, small_market.frame)
+            write(path, small_market.frame)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
+
+
+def test_a_backtests_holdings_are_told_from_the_users(cli, small_data):
+    words = ("eval", FORMULA, "--data", small_data, "--top", 5, "--tables")
+    Path("holdings.csv").write_text("date,symbol,weight\n")
+    assert [cli(*words, folder).status for folder in (".", "tables", "tables")] == [2, 0, 0]
 
 
 def test_every_shard_of_a_model_counts(tmp_path):

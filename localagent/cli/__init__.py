@@ -39,17 +39,18 @@ def cli() -> None:
     """Turn words into a stock factor, offline."""
 
 
-def _start_and_end_quickly() -> None:
-    """Together about a fifth of a second, in a process that is ours alone."""
+def _tune_process() -> None:
+    """Settings for a process that is ours alone, which the Python interface must not impose."""
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # Its idle threads spin for 2 ** this cycles.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them reads every package's metadata.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")  # polars returns memory at once.
     atexit.register(gc.freeze)  # Spares the last collection.
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     if arguments is None:
         arguments = sys.argv[1:]
-        _start_and_end_quickly()
+        _tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console with no Chinese must not cost the user a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -7,8 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from localagent.errors import InputError
-from localagent.files import DefaultPath, check_target, write_table
+from localagent.files import DefaultPath, check_target, defused, replacing
 from localagent.runs.job import Setup
+
+ROWS_AT_ONCE = 500_000
 
 
 def check_destination(
@@ -31,10 +33,16 @@ def _holds_real_results(path: Path) -> bool:
 
 
 def write_output(path: Path, table: pl.DataFrame, expression: str) -> None:
-    column = pl.Series("expression", [expression]).extend_constant(None, table.height - 1)
-    if path.suffix.lower() == ".csv":
-        table = table.with_columns(date=_as_text(table["date"]))
-    write_table(path, table.with_columns(column), untrusted=("symbol",))
+    if path.suffix.lower() == ".parquet":
+        head = defused(pl.DataFrame({"expression": [expression]})).to_series()
+        with replacing(path) as scratch:
+            table.with_columns(head.extend_constant(None, table.height - 1)).write_parquet(scratch)
+        return
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        defused(table.head(1).with_columns(expression=pl.lit(expression)), ["symbol"]).write_csv(file)
+        for part in table.slice(1).iter_slices(ROWS_AT_ONCE):
+            rows = defused(part.with_columns(date=_as_text(part["date"])), ["symbol"])
+            rows.write_csv(file, include_header=False, line_terminator=",\n")  # The expression's empty cell.
 
 
 def _as_text(dates: pl.Series) -> pl.Series:
