@@ -12,7 +12,6 @@ from importlib.resources import files
 from localagent.formula.checker import FormulaError, Invocation, Scope
 from localagent.formula.native import worked_out
 from localagent.formula.operators import OPERATORS
-from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.template import Template
 from localagent.formula.tree import Name, Node, Number, parts, substitute
@@ -128,11 +127,6 @@ def indicator(typed: Invocation, scope: Scope) -> Node | None:
     if not (columns <= {"close", "returns"} if series == CLOSE else columns == {"close"} and series != Name("returns")):
         raise FormulaError(f"write it as {entry.signature}: it reads {' and '.join(sorted(columns))} itself")
     return substitute(node, {CLOSE: series})
-
-
-def expand_entry(text: str, scope: Scope) -> str:
-    """A formula with its entries written out: `-rank(rsi(6))`, or for a lone entry also `rsi`."""
-    return to_text(parse(called(text, scope), replace(scope, indicators=indicator)))
 
 
 def called(text: str, scope: Scope) -> str:

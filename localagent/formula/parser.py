@@ -1,15 +1,40 @@
 """From the text of a formula to a checked tree. The text is never executed."""
 
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 from localagent.formula.checker import FormulaError, Scope, check
 from localagent.formula.limits import MAX_LENGTH
 from localagent.formula.native import Native
+from localagent.formula.notations.brain import Brain
+from localagent.formula.notations.foreign import Foreign
+from localagent.formula.notations.gtja import Gtja
 from localagent.formula.notations.qlib import Qlib
+from localagent.formula.notations.tdx.notation import Tdx
 from localagent.formula.notations.worldquant import WorldQuant
 from localagent.formula.program import Program
 from localagent.formula.reader import Reader
-from localagent.formula.tree import Node
+from localagent.formula.tree import Node, Number
 
-DIALECTS: dict[str, type[Native]] = {"native": Native, "qlib": Qlib, "wq": WorldQuant}
+DIALECTS: dict[str, type[Native]] = {
+    "native": Native,
+    "qlib": Qlib,
+    "wq": WorldQuant,
+    "brain": Brain,
+    "tdx": Tdx,
+    "gtja": Gtja,
+}
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A formula, and how it was read."""
+
+    program: Program
+    dialect: str = "native"
+    line: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def parse(text: str, scope: Scope, dialect: str = "native") -> Node:
@@ -18,20 +43,45 @@ def parse(text: str, scope: Scope, dialect: str = "native") -> Node:
 
 
 def parse_program(text: str, scope: Scope, dialect: str = "native") -> Program:
-    if dialect not in DIALECTS:
-        raise FormulaError(f"there is no dialect {dialect!r}; choose from {', '.join(DIALECTS)}")
-    return read_program(text, DIALECTS[dialect](scope))
+    return Attempt(text, scope, dialect).parsed().program
 
 
-def parse_as(text: str, notation: Native) -> Node:
-    return read_program(text, notation).result
+class Attempt:
+    """Reading one text in one notation. `parameters` are numbers by name, and `line` names the step to take."""
 
+    def __init__(
+        self,
+        text: str,
+        scope: Scope,
+        dialect: str,
+        parameters: Mapping[str, float] | None = None,
+        line: str | None = None,
+    ) -> None:
+        if dialect not in DIALECTS:
+            raise FormulaError(f"there is no dialect {dialect!r}; choose from {', '.join(DIALECTS)}")
+        if len(text) > MAX_LENGTH:
+            raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
+        if not text.strip():
+            raise FormulaError("the formula is empty")
+        numbers = {name: Number(float(value)) for name, value in (parameters or {}).items()}
+        if bad := [name for name, number in numbers.items() if not math.isfinite(number.value)]:
+            raise FormulaError(f"the parameter {bad[0]} must be a finite number")
+        self.dialect, self._scope, self._line, self._parameters = dialect, scope, line, numbers
+        notation, scope = DIALECTS[dialect], scope.defining(numbers) if numbers else scope
+        self.foreign = notation(scope, numbers, line) if issubclass(notation, Foreign) else None
+        self.reader = self.foreign.reader(text) if self.foreign else Reader(text, notation(scope))
 
-def read_program(text: str, notation: Native) -> Program:
-    if len(text) > MAX_LENGTH:
-        raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
-    if not text.strip():
-        raise FormulaError("the formula is empty")
-    program = Reader(text, notation).program()
-    check(program.result, notation.scope)
-    return program
+    def parsed(self) -> Parsed:
+        program, line = self.reader.program(), self._line
+        if self.foreign and self.foreign.has_lines:
+            line = self.foreign.line
+        elif line is not None:
+            if line not in program.defined:
+                steps = ", ".join(program.defined) or "none"
+                raise FormulaError(f"the formula has no step {line[:60]!r} for --line; it has {steps}")
+            program = Program(program.steps, program.defined[line])
+        check(program.result, self._scope)
+        words = {token.text.upper() for token in self.reader.tokens} if self._parameters else set()
+        unused = [f"the formula has no parameter {name}" for name in self._parameters if name.upper() not in words]
+        notes = dict.fromkeys(self.foreign.notes if self.foreign else ())
+        return Parsed(program, self.dialect, line, (*notes, *unused))

@@ -1,16 +1,22 @@
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
-from localagent.catalogue.entries import CATALOGUE, ENTRIES, FULL_SCOPE, expand_entry, lookup, named_in, words_of
+from localagent.catalogue.entries import CATALOGUE, ENTRIES, FULL_SCOPE, called, indicator, lookup, named_in, words_of
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
+from localagent.formula.printer import to_text
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import simulated_market
 
 PLAIN = Scope(("open", "high", "low", "close", "volume"), ("industry",))
+
+
+def expand_entry(text, scope):
+    return to_text(parse(called(text, scope), replace(scope, indicators=indicator)))
 
 
 def keys(entries):

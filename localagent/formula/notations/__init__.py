@@ -1,1 +1,1 @@
-"""The notations a formula can be written in: our own, Qlib's and WorldQuant's."""
+"""Other tools' notations, each read into the same program as our own."""

@@ -14,6 +14,7 @@ TILT = "1e-10 * age() * (abs(x) + 1e-100)"
 
 
 class Qlib(Foreign):
+    title = "Qlib"
     infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
         **Native.infix,
         "&": ("and", Binding.BIT_AND),
@@ -68,5 +69,6 @@ class Qlib(Foreign):
     }
 
     def name(self, name: str) -> Node:
+        self.stretched |= not (name.startswith("$") or name in self.scope.defined)
         # A vendor's own `change` column is usually in money, while Qlib's is a return.
         return Name("returns") if name == "$change" else self.column(name.removeprefix("$"))

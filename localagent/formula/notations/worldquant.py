@@ -3,9 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from localagent.formula.checker import Scope
 from localagent.formula.native import Native, worked_out
 from localagent.formula.notations.foreign import Foreign
 from localagent.formula.printer import COMPARISONS, Binding
@@ -14,6 +13,7 @@ from localagent.formula.tree import Call, Name, Node, Number
 
 
 class WorldQuant(Foreign):
+    title = "WorldQuant's 101 alphas"
     infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
         **Native.infix,
         "^": ("**", Binding.POWER),
@@ -48,8 +48,8 @@ class WorldQuant(Foreign):
         "ts_rank(x, d)": "ts_rank(x, d)",
     }
 
-    def __init__(self, scope: Scope) -> None:
-        super().__init__(scope)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self.averages: list[tuple[Node, Node]] = []
         """Each `adv20` and the like that has been read, in money and in shares."""
 
@@ -62,8 +62,10 @@ class WorldQuant(Foreign):
         self.averages.append((in_money, Call("ts_mean", (Name("volume"), days))))
         return in_money
 
+    def spelling(self, name: str) -> str:
+        return name.lower()
+
     def function(self, name: str, *arguments: Node) -> Node:
-        name = name.lower()
         if name in ("min", "max") and arguments:
             last = worked_out(arguments[-1])
             if isinstance(last, Number) and last.value >= 2:

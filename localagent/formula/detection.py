@@ -1,0 +1,92 @@
+"""Telling which notation a formula is in, and a pasted formula from a request in words."""
+
+import re
+from collections.abc import Mapping
+
+from localagent.formula.checker import FormulaError, Scope
+from localagent.formula.notations.constants import simplified
+from localagent.formula.parser import DIALECTS, Attempt, Parsed
+from localagent.formula.printer import to_text
+from localagent.formula.shorthands import expanded
+from localagent.formula.tokens import PLAIN
+from localagent.formula.tree import Name, Node, parts
+
+AUTO = "auto"
+LONGEST_QUOTED = 70
+SIGNS_OF_A_FORMULA = re.compile(r"\w\s*\(|[*/+<>=^$]|\s-\s|^\s*-")
+# Unlike high-volume or low-pe, these are no words.
+PRICE_DIFFERENCE = re.compile(r"(?i)\s*(open|high|low|close|vwap)(\s*-\s*(open|high|low|close|vwap))+\s*")
+SURELY_A_FORMULA = re.compile(r":=|\$(open|high|low|close|volume|vwap)\b|\w:[^;]*\w\(.*;\s*$")
+
+
+class UnreadableFormula(FormulaError):
+    """Some notation knows the text for its own, and yet it cannot be computed as it stands."""
+
+
+def read_formula(
+    text: str,
+    scope: Scope,
+    dialect: str = AUTO,
+    parameters: Mapping[str, float] | None = None,
+    line: str | None = None,
+) -> Parsed:
+    """With no dialect named: ours if it is, or else whatever all the notations that accept it agree on."""
+    if dialect != AUTO:
+        return Attempt(text, scope, dialect, parameters, line).parsed()
+    proper, stretched, refused = list[Parsed](), list[Parsed](), list[tuple[Attempt, FormulaError]]()
+    for name in DIALECTS:
+        attempt = Attempt(text, scope, name, parameters, line)
+        try:
+            parsed = attempt.parsed()
+        except FormulaError as error:
+            refused.append((attempt, error))
+            continue
+        if not attempt.foreign:
+            return parsed
+        (stretched if attempt.foreign.stretched else proper).append(parsed)
+    if not (accepted := proper or stretched):
+        raise _likeliest(refused)
+    if text.isupper():
+        accepted.sort(key=lambda parsed: parsed.dialect not in ("tdx", "gtja"))
+    meanings: dict[Node, list[Parsed]] = {}
+    for parsed in accepted:
+        meanings.setdefault(simplified(expanded(parsed.program.result)), []).append(parsed)
+    if len(meanings) > 1:
+        choices = "; ".join(map(_choice, meanings.values()))
+        raise UnreadableFormula(f"the notations differ on what this means, so name one: {choices}")
+    return accepted[0]
+
+
+def pasted(text: str, scope: Scope) -> Parsed | None:
+    """The formula that a request is, or None for words. Text that is surely a formula, yet is refused, raises."""
+    plain = text.translate(PLAIN)
+    if not (SIGNS_OF_A_FORMULA.search(plain) or PRICE_DIFFERENCE.fullmatch(plain)):
+        return None
+    try:
+        parsed = read_formula(text, scope)
+    except FormulaError as error:
+        if isinstance(error, UnreadableFormula) or SURELY_A_FORMULA.search(plain[:2000]):
+            raise
+        return None
+    reads_data = any(isinstance(part, Name) for part in parts(expanded(parsed.program.result)))
+    return parsed if reads_data or "()" in plain else None
+
+
+def _likeliest(refused: list[tuple[Attempt, FormulaError]]) -> FormulaError:
+    """The error of the notation that read furthest, and ours unless another did better."""
+
+    def progress(pair: tuple[Attempt, FormulaError]) -> tuple[int, bool]:
+        reader, foreign = pair[0].reader, pair[0].foreign
+        return reader.ahead.start, bool(foreign and foreign.recognised)
+
+    attempt, error = best = max(refused, key=progress)
+    if not attempt.foreign:
+        return error
+    kind = UnreadableFormula if progress(best)[1] else FormulaError
+    return kind(f"read as {attempt.foreign.title} (--dialect {attempt.dialect}): {error}")
+
+
+def _choice(agreeing: list[Parsed]) -> str:
+    formula = to_text(agreeing[0].program.result)
+    names = " or ".join(parsed.dialect for parsed in agreeing)
+    return f"--dialect {names}" + (f" gives {formula}" if len(formula) <= LONGEST_QUOTED else "")
