@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.notations.constants import simplified
-from localagent.formula.parser import DIALECTS, Attempt, Parsed
+from localagent.formula.parser import DIALECTS, Attempt, Parsed, notation_of
 from localagent.formula.printer import to_text
 from localagent.formula.shorthands import expanded
 from localagent.formula.tokens import PLAIN
@@ -83,7 +83,7 @@ def _likeliest(refused: list[tuple[Attempt, FormulaError]]) -> FormulaError:
     if not attempt.foreign:
         return error
     kind = UnreadableFormula if progress(best)[1] else FormulaError
-    return kind(f"read as {attempt.foreign.title} (--dialect {attempt.dialect}): {error}")
+    return kind(f"read as {notation_of(attempt.dialect)}: {error}")
 
 
 def _choice(agreeing: list[Parsed]) -> str:

@@ -13,9 +13,9 @@ from localagent.formula.notations.gtja import Gtja
 from localagent.formula.notations.qlib import Qlib
 from localagent.formula.notations.tdx.notation import Tdx
 from localagent.formula.notations.worldquant import WorldQuant
-from localagent.formula.program import Program
+from localagent.formula.program import LONGEST_STEP, Program
 from localagent.formula.reader import Reader
-from localagent.formula.tree import Node, Number
+from localagent.formula.tree import Node, Number, size_of
 
 DIALECTS: dict[str, type[Native]] = {
     "native": Native,
@@ -35,6 +35,18 @@ class Parsed:
     dialect: str = "native"
     line: str | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def shown(self) -> Node | Program:
+        """For people: a long formula in its author's own steps, if it has any."""
+        is_long = size_of(self.program.result) > LONGEST_STEP
+        return self.program if is_long and self.program.needed() else self.program.result
+
+
+def notation_of(dialect: str, line: str | None = None) -> str:
+    notation = DIALECTS[dialect]
+    title = f"{notation.title} (--dialect {dialect})" if issubclass(notation, Foreign) else "our own notation"
+    return f"{title}, line {line}" if line else title
 
 
 def parse(text: str, scope: Scope, dialect: str = "native") -> Node:
