@@ -1,6 +1,6 @@
 """What needs no model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
@@ -31,7 +31,9 @@ def evaluate(
     formula: "Factor | Values",
     data: Data = None,
     *,
-    dialect: str = "native",
+    dialect: str = "auto",
+    params: Mapping[str, float] | None = None,
+    line: str | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
     tables: str | Path | None = None,
@@ -41,14 +43,15 @@ def evaluate(
     market = market_of(data, options)
     if not isinstance(formula, str | Path | Result):
         market, formula = Market(market.setup, with_values(market.panel, formula, data)), COLUMN
-    return evaluate_formula(text_of(formula), dialect, market, path_of(output), path_of(report), path_of(tables))
+    parsed = market.read(text_of(formula), dialect, params, line)
+    return evaluate_formula(parsed, market, path_of(output), path_of(report), path_of(tables))
 
 
 def compare(
     factors: Factor | Sequence[Factor],
     data: Data = None,
     *,
-    dialect: str = "native",
+    dialect: str = "auto",
     sort: str | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
@@ -64,7 +67,7 @@ def picks(
     data: Data = None,
     *,
     holdings: "Holdings | None" = None,
-    dialect: str = "native",
+    dialect: str = "auto",
     output: str | Path | None = None,
     **options: Unpack[Options],
 ) -> Picks:
@@ -79,7 +82,7 @@ def rank_ic(
     horizon: int = 5,
     delay: int = 1,
     universe: str | None = None,
-    dialect: str = "native",
+    dialect: str = "auto",
     library: str | Path | None = None,
 ) -> float | None:
     """The mean daily rank IC alone. Orderings, labels and subexpressions are kept from call to call."""

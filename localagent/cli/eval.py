@@ -7,6 +7,7 @@ import click
 
 from localagent.cli.common import DashesAreText, json_option, print_json
 from localagent.cli.flags import output_option, report_option, setup_options
+from localagent.cli.notation import formula_text, notation_options
 from localagent.cli.show import show_result
 
 if TYPE_CHECKING:
@@ -15,17 +16,42 @@ if TYPE_CHECKING:
 
 @click.command("eval", cls=DashesAreText)
 @click.argument("formula")
-@click.option("--dialect", type=click.Choice(["native", "qlib", "wq"]), default="native", help="FORMULA's notation.")
+@notation_options
 @output_option
 @report_option
+@click.option(
+    "--tables",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="With --top: save the daily series, holdings, orders and trades here.",
+)
 @setup_options
 @json_option
-def command(formula: str, dialect: str, output: Path, report: Path | None, setup: "Setup", as_json: bool) -> None:
-    """Compute, score and save FORMULA, or a catalogue entry such as "rsi(6)", with no model."""
+def command(
+    formula: str,
+    dialect: str,
+    parameters: dict[str, float],
+    line: str | None,
+    output: Path,
+    report: Path | None,
+    tables: Path | None,
+    setup: "Setup",
+    as_json: bool,
+) -> None:
+    """Compute, score and save FORMULA, with no model.
+
+    FORMULA may also be a catalogue entry such as "rsi(6)", a file that holds a formula, or - for standard input.
+    """
+    from localagent.files import check_target
     from localagent.runs.evaluate import evaluate_formula
     from localagent.runs.market import Market
 
-    result = evaluate_formula(formula, dialect, Market(setup), output, report)
+    text = formula_text(formula)
+    if text != formula != "-":
+        for target in filter(None, (output, report)):
+            check_target(target, [formula])
+    market = Market(setup)
+    result = evaluate_formula(market.read(text, dialect, parameters, line), market, output, report, tables)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -90,8 +90,13 @@ def download_progress() -> Iterator[Progress]:
 
 
 def show_result(result: "Result", search: "SearchOutcome | None" = None) -> None:
+    from localagent.formula.parser import notation_of
+
     terminal = console()
-    say(terminal, "Factor:", result.expression, "bold green")
+    if result.dialect != "native":
+        say(terminal, "Read as:", notation_of(result.dialect, result.line))
+    for number, line in enumerate(result.lines or [result.expression]):
+        say(terminal, " " * 7 if number else "Factor:", line, "bold green")
     say(terminal, "In words:", result.reading)
     terminal.print()
     if search:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from localagent.errors import InputError
 from localagent.files import write_text
-from localagent.formula.printer import to_text
+from localagent.formula.parser import Parsed
+from localagent.formula.printer import to_lines, to_text
 from localagent.formula.readback import Language, read_back
 from localagent.formula.tree import Node
 from localagent.report.tables import check_tables, write_tables
@@ -21,6 +22,7 @@ def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en"
     analysis = analyse(scorer, node, market.setup.analysis, market.parse)
     return Result(
         expression=to_text(node),
+        lines=tuple(to_lines(node)),
         reading=read_back(node, language),
         values=market.engine.table(market.engine.values(node)),
         analysis=analysis,
@@ -31,10 +33,21 @@ def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en"
     )
 
 
+def as_typed(result: Result, formula: Parsed) -> Result:
+    """With the formula's own steps, its notation, and the notes on how it was read."""
+    return replace(
+        result,
+        lines=tuple(to_lines(formula.shown)),
+        reading=read_back(formula.shown, result.language),
+        dialect=formula.dialect,
+        line=formula.line,
+        warnings=(*formula.notes, *result.warnings),
+    )
+
+
 def evaluate_formula(
-    formula: str, dialect: str, market: Market, output: Path | None, report: Path | None, tables: Path | None = None
+    formula: Parsed, market: Market, output: Path | None, report: Path | None, tables: Path | None = None
 ) -> Result:
-    node = market.parse(formula, dialect)
     if output:
         check_destination(output, market.setup)
     if report:
@@ -43,7 +56,8 @@ def evaluate_formula(
         if not market.setup.analysis.top:
             raise InputError("--tables needs --top: they are the tables of that backtest")
         check_tables(tables, market.setup.inputs)
-    result = assess(node, market, market.scorer)
+    result = assess(formula.program.result, market, market.scorer)
+    result = as_typed(result, formula)
     assert result.values is not None and result.expression
     if report:
         write_text(report, result.to_html())

@@ -1,14 +1,16 @@
 """A panel made ready to compute and score factors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from localagent.catalogue.entries import called, indicator
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
+from localagent.formula.detection import AUTO, read_formula
 from localagent.formula.engine import Engine
-from localagent.formula.parser import parse
+from localagent.formula.parser import Parsed, parse
+from localagent.formula.program import Program
 from localagent.formula.tree import Node
 from localagent.panel.load import load_panel
 from localagent.panel.options import FRAME, ReadOptions
@@ -39,17 +41,22 @@ class Market:
         self.engine = Engine(self.panel, self.universe, setup.start, setup.end)
         self.scorer = Scorer(self.engine, setup.horizon, setup.delay)
 
-    def parse(self, formula: str, dialect: str = "native") -> Node:
+    def parse(self, formula: str, dialect: str = AUTO) -> Node:
+        return self.read(formula, dialect).program.result
+
+    def read(
+        self, formula: str, dialect: str = AUTO, parameters: Mapping[str, float] | None = None, line: str | None = None
+    ) -> Parsed:
         """What a user typed: a formula, a name from the library or the catalogue, a run's folder or `last`."""
         alone = formula.strip()
         if alone in self.scope.defined:
-            return self.scope.defined[alone]
+            return Parsed(Program.of(self.scope.defined[alone]))
         if alone in self._uncomputable:
             raise FormulaError(self._uncomputable[alone])
         if alone not in self.scope and (alone == LAST or is_run(alone)):
-            return parse(factor_of(run_folder(alone, self._runs)), self.scope)
+            return read_formula(factor_of(run_folder(alone, self._runs)), self.scope, "native")
         try:
-            return parse(called(formula, self.scope), self.scope, dialect)
+            return read_formula(called(formula, self.scope), self.scope, dialect, parameters, line)
         except FormulaError as error:
             causes = (cause for name, cause in self._uncomputable.items() if mentions(formula, name))
             if cause := next(causes, None):

@@ -25,6 +25,12 @@ STEP_PARTS = ("thought", "action", "action_input", "observation")
 @dataclass(frozen=True, kw_only=True)
 class Result:
     expression: str | None = None
+    lines: tuple[str, ...] = ()
+    """The same for people: in steps, if it is long."""
+    dialect: str = "native"
+    """The notation that the formula was read in."""
+    line: str | None = None
+    """Which of the formula's outputs this is."""
     reading: str | None = None
     """The expression in plain words."""
     values: pl.DataFrame | None = field(default=None, repr=False)
@@ -71,6 +77,9 @@ class Result:
         """What `--json` prints."""
         return {
             "expression": self.expression,
+            "lines": list(self.lines),
+            "dialect": self.dialect,
+            "line": self.line,
             "reading": self.reading,
             "output": self.output and str(self.output),
             "report": self.report and str(self.report),
