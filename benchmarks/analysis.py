@@ -54,9 +54,12 @@ def with_alphalens(factor: pd.Series, prices: pd.DataFrame, horizons: tuple[int,
 
 def ic_and_quantiles(panel: Panel, node: Node) -> None:
     scorer = Scorer(Engine(panel), delay=0)
-    factor, forward = scorer.matrix(node), scorer.forward_returns
-    scorer.rank_ic(scorer.engine.array(node))
-    QuantileReturns(assign_quantiles(factor, ~np.isnan(factor + forward), 5), forward, 5).table()
+    values = scorer.engine.array(node)
+    scorer.rank_ic(values)
+    factor, forward = scorer.on_scored_bars(values), scorer.forward_returns
+    quantiles = QuantileReturns(len(factor), 5)
+    quantiles.add(slice(None), assign_quantiles(factor, ~np.isnan(factor + forward), 5), forward)
+    quantiles.table()
 
 
 def whole_analysis(panel: Panel, node: Node) -> Analysis:

@@ -68,15 +68,9 @@ def main(data: str, peer_python: str) -> None:
     same = sum(
         parse(ALPHA158[name], scope, "qlib") == parse(of["formula"], scope, "qlib") for name, of in features.items()
     )
-    gaps = {
-        row["name"]: abs(row["rank_ic"] - features[row["name"]]["rank_ic"])
-        for row in ours["factors"]
-        if not row["error"]
-    }
+    gaps = [abs(row["rank_ic"] - features[row["name"]]["rank_ic"]) for row in ours["factors"] if not row["error"]]
     print(f"{same} of Qlib's {len(features)} formulas parse to ours, and {len(gaps)} were scored.")
-    print(
-        f"Rank ICs differ by {np.nanmedian(list(gaps.values())):.4f} at the median and {np.nanmax(list(gaps.values())):.4f} at most."
-    )
+    print("Rank ICs differ by {:.4f} at the median and {:.4f} at most.".format(*np.nanquantile(gaps, [0.5, 1])))
 
 
 if __name__ == "__main__":

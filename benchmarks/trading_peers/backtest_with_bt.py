@@ -12,7 +12,7 @@ import pandas as pd
 
 def main(prices_file: str, weights_file: str, cost_bps: str, sell_tax_bps: str) -> None:
     prices, weights = (
-        pd.read_csv(file, parse_dates=["date"], dtype={"symbol": str}, float_precision="round_trip")
+        pd.read_csv(file, parse_dates=["date"], dtype={"symbol": str})
         .set_index(["date", "symbol"])
         .iloc[:, 0]
         .unstack()

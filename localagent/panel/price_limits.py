@@ -43,15 +43,15 @@ _BOARDS: dict[Board, dict[str, str]] = {
 def price_limits(panel: Panel, at: Literal["close", "open"] = "close") -> tuple[Mask, Mask]:
     """For each of the frame's rows, whether its close (or open) is limit-up, and whether it is limit-down."""
     up, down = _by_move(panel, at)
-    price = _column(panel, at)
-    ceiling, floor = (_column(panel, _find(panel.numeric_columns, words)) for words in (_UP_HEADERS, _DOWN_HEADERS))
+    names = [_find(panel.numeric_columns, headers) for headers in (_UP_HEADERS, _DOWN_HEADERS)]
+    if not any(names):
+        return up, down
+    price, ceiling, floor = (_column(panel, name, at) for name in (at, *names))
     # A price beyond its own limits shows that they are on another basis, are placeholders, or are yes/no flags.
-    sound = ~(
-        (price > ceiling * (1 + SINGLE_PRECISION)) | (price < floor * (1 - SINGLE_PRECISION)) | (ceiling <= floor)
-    )
+    beyond = (price > ceiling * (1 + SINGLE_PRECISION)) | (price < floor * (1 - SINGLE_PRECISION)) | (ceiling <= floor)
     for locked, limit in ((up, ceiling), (down, floor)):
-        if len(limit) == len(price) and not np.isin(limit[~np.isnan(limit)], (0, 1)).all():
-            np.copyto(locked, np.abs(price - limit) <= SINGLE_PRECISION * limit, where=sound & (limit > 0))
+        if ((limit > 0) & (limit != 1)).any():
+            np.copyto(locked, np.abs(price - limit) <= SINGLE_PRECISION * limit, where=~beyond & (limit > 0))
     return up, down
 
 
@@ -80,28 +80,30 @@ def _by_move(panel: Panel, at: str) -> tuple[Mask, Mask]:
     frame = panel.frame
     stocks = frame["symbol"].rle().struct.unnest()
     ends = stocks["len"].cum_sum().to_numpy()
+    closes = panel.adjusted("close").to_numpy()
     with np.errstate(all="ignore"):
-        moves = panel.adjusted(at).to_numpy()[1:] / panel.adjusted("close").to_numpy()[:-1] - 1
+        moves = (closes if at == "close" else panel.adjusted(at).to_numpy())[1:] / closes[:-1]
+    moves -= 1
     moves[ends[:-1] - 1] = 0
-    rows = np.flatnonzero(np.abs(moves) >= LOCKED_MOVE - ROUNDING) + 1
+    rows = np.flatnonzero((moves >= LOCKED_MOVE - ROUNDING) | (moves <= ROUNDING - LOCKED_MOVE)) + 1
     move = moves[rows - 1]
-    price, high, low = (_column(panel, name).take(rows, mode="clip") for name in (at, "high", "low"))
+    price, high, low = (_column(panel, name, at, rows) for name in (at, "high", "low"))
 
     locked = np.abs(high - low) <= ROUNDING * high
     if panel.frequency == "daily":
-        board = np.array(boards(stocks["value"].to_list()), dtype=object)[ends.searchsorted(rows, side="right")]
+        limits = _limits(panel, rows, boards(stocks["value"].to_list()), ends.searchsorted(rows, side="right"))
         short_of_extreme = np.where(move > 0, high - price, price - low) > ROUNDING * price
-        locked |= ~short_of_extreme & (np.abs(move) >= _limits(panel, rows, board) - MARGIN - ROUNDING)
+        locked = locked | (~short_of_extreme & (np.abs(move) >= limits - MARGIN - ROUNDING))
     up, down = np.zeros((2, frame.height), np.bool_)
     up[rows], down[rows] = locked & (move > 0) & np.isfinite(move), locked & (move < 0)
     return up, down
 
 
-def _limits(panel: Panel, rows: Rows, board: NDArray[np.object_]) -> Floats:
-    board[(board == "chinext") & (panel.frame["date"].gather(rows) < CHINEXT_REFORM).to_numpy()] = "main"
-    limits = np.select([board == name for name in LIMITS], list(LIMITS.values()))
-    limits[(board == "main") & _special_treatment(panel, rows)] = ST_LIMIT
-    return limits
+def _limits(panel: Panel, rows: Rows, by_stock: list[Board | None], stocks: Rows) -> Floats:
+    board = np.array(by_stock, dtype=object)
+    unreformed = (board == "chinext")[stocks] & (panel.frame["date"].gather(rows) < CHINEXT_REFORM).to_numpy()
+    main = np.where(_special_treatment(panel, rows), ST_LIMIT, LIMITS["main"])
+    return np.where((board == "main")[stocks] | unreformed, main, np.array([LIMITS[each] for each in by_stock])[stocks])
 
 
 def _special_treatment(panel: Panel, rows: Rows) -> Mask:
@@ -117,7 +119,9 @@ def _find(columns: Sequence[str], headers: str) -> str | None:
     return next((name for name in columns if key_of(name) in headers.split()), None)
 
 
-def _column(panel: Panel, name: str | None) -> Floats:
-    """A price's values; a single NaN if the panel has none that can be trusted."""
-    usable = name in panel.numeric_columns and name not in panel.unusable
-    return panel.frame[name].to_numpy() if name and usable else np.array([np.nan])
+def _column(panel: Panel, name: str | None, beside: str, rows: Rows | None = None) -> Floats:
+    """A price's values; a single NaN if the panel has none that can be set against the price `beside`."""
+    estimated = getattr(panel, "estimated", ())
+    if name not in panel.numeric_columns or name in panel.unusable or (name in estimated) != (beside in estimated):
+        return np.array([np.nan])
+    return (panel.frame[name] if rows is None else panel.frame[name].gather(rows)).to_numpy()

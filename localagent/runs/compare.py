@@ -10,6 +10,7 @@ from typing import Any
 from localagent.catalogue.entries import CATALOGUE
 from localagent.errors import InputError
 from localagent.files import write_table, write_text
+from localagent.library.store import Library
 from localagent.report.page import in_notebook, render_comparison
 from localagent.report.provenance import Provenance
 from localagent.runs.market import Market
@@ -89,11 +90,12 @@ def _candidates(market: Market, text: str, dialect: str) -> Iterator[Candidate]:
         case "catalogue" | "catalog":
             yield from (read(entry.key, f"{entry.key}()") for entry in CATALOGUE)
         case "library":
-            if not market.setup.defined:
+            kept = Library(market.setup.library).factors() if market.setup.library else []
+            if not kept:
                 raise InputError(
                     "the library has no factors: add some with `localagent library add`, or pass --library"
                 )
-            yield from (read(name, formula) for name, formula in market.setup.defined.items())
+            yield from (read(factor.label, factor.expression) for factor in kept)
         case _ if _is_file(text):
             yield from (read(name, formula, dialect) for name, formula in _lines(Path(text).expanduser()))
         case name if name.endswith(_LIST_SUFFIXES):

@@ -55,6 +55,10 @@ class Picks(PickList, frozen=True):
         rows = [dict(pick, date=self.date, action=action) for pick, action in picks]
         return pl.DataFrame(rows, schema | {"action": pl.String, "can_buy": pl.Boolean, "status": pl.String})
 
+    def _repr_html_(self) -> str:
+        with pl.Config(tbl_rows=-1):
+            return self.table._repr_html_()
+
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json") | {"buy": self.buy, "sell": self.sell}
 

@@ -12,19 +12,18 @@ from localagent.formula.kernels.floats import Floats
 from localagent.formula.lookback import lookback
 from localagent.formula.tree import Node
 from localagent.panel.panel import Frequency
-from localagent.scoring.cautions import absent_labels, backtest_gaps, missing_scores, new_listings
+from localagent.scoring.cautions import absent_labels, backtest_gaps, missing_scores, new_cells, new_listings
 from localagent.scoring.controls import Parser, apply_controls, parse_controls, style_correlations
+from localagent.scoring.daily import DailyScores
 from localagent.scoring.events import Events, study_events
 from localagent.scoring.figures import PERIOD
 from localagent.scoring.leaks import refuse_leak
 from localagent.scoring.left_out import LeftOut, sift_bars
 from localagent.scoring.picks import PickList, pick_list
 from localagent.scoring.portfolios import Portfolios, run_portfolios
-from localagent.scoring.quantiles import Quantile, QuantileReturns, assign_quantiles
-from localagent.scoring.quotes import on_entry_day
+from localagent.scoring.quantiles import Quantile
 from localagent.scoring.rules import TradingRules
-from localagent.scoring.scorer import MIN_STOCKS, Metrics, Scorer
-from localagent.scoring.sections import Sections, partial_correlation
+from localagent.scoring.scorer import Metrics, Scorer
 from localagent.scoring.selection import Selector, is_screen
 from localagent.scoring.significance import Score
 
@@ -102,17 +101,13 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions, parse: Parser 
     values = scorable_values(scorer, node)
     calendar, screen = engine.layout.calendar, is_screen(values)
 
-    moments = scorer.label_and_styles.moments(values)
-    rank_ic, ic, residual = scorer.daily(values, "rank_ic"), scorer.daily(values, "ic"), scorer.residual(moments)
-    metrics = scorer.summarise(values, rank_ic, ic, residual)
-    factor = scorer.on_scored_bars(values)
+    factor, new = scorer.on_scored_bars(values), new_cells(engine.layout)
+    daily = DailyScores(scorer, factor, HORIZONS, options.quantiles, new)
+    rank_ic, residual, quantiles = daily.all.rank_ic, scorer.residual(daily.style_moments), daily.all.quantiles
+    metrics = scorer.summarise(values, rank_ic, daily.all.ic, residual)
     scored, left_out = sift_bars(scorer, factor, rank_ic)
     controls = parse_controls(options.controls, engine.panel, parse)
     correlations, controlled = apply_controls(scorer, factor, controls) if controls else ({}, None)
-
-    tradable = ~np.isnan(factor) & on_entry_day(scorer.quotes.close.can_buy, scorer.delay)
-    buckets = assign_quantiles(factor, tradable, options.quantiles)
-    quantiles = QuantileReturns(buckets, scorer.forward_returns, options.quantiles)
     portfolios = run_portfolios(scorer, factor, options)
 
     years = calendar.dt.year().to_numpy()
@@ -126,12 +121,12 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions, parse: Parser 
         rank_ic_by_year={
             int(year): Score.of(rank_ic[years == year], horizon) for year in np.unique(years[~np.isnan(rank_ic)])
         },
-        rank_ic_by_horizon=_decay(scorer, factor, rank_ic),
+        rank_ic_by_horizon={days: Score.of(daily.rank_ic(days), days) for days in sorted({*HORIZONS, horizon})},
         quantiles=quantiles.table(),
         spread=Score.of(quantiles.daily_spread, horizon),
         portfolios=portfolios,
         events=study_events(scorer, factor) if screen else None,
-        style_correlations=style_correlations(scorer, moments),
+        style_correlations=style_correlations(scorer, daily.style_moments),
         control_correlations=correlations,
         controlled_rank_ic=None if controlled is None else Score.of(controlled, horizon),
         scored_stocks=int(scored.any(axis=0).sum()),
@@ -141,21 +136,12 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions, parse: Parser 
             *missing_scores(scorer, metrics, left_out),
             *backtest_gaps(portfolios.top if portfolios else None, options),
             *absent_labels(engine.panel, node, engine.universe),
-            *new_listings(scorer, values, scored, buckets, rank_ic, ic),
+            *(() if new is None else new_listings(daily, horizon)),
         ),
         latest=_latest(scorer, factor, Selector(scorer.quotes, options.top or LISTED, None, screen)),
         daily_rank_ic=_by_date(calendar, rank_ic),
         daily_residual_rank_ic=_by_date(calendar, residual),
     )
-
-
-def _decay(scorer: Scorer, factor: Floats, rank_ic: Floats) -> dict[int, Score]:
-    # The roles are swapped: the factor is ranked once, and each horizon's returns are scored against it.
-    ranked = Sections(np.arange(factor.size, dtype=np.int32).reshape(factor.shape), [factor], MIN_STOCKS)
-    daily = {scorer.horizon: rank_ic}
-    for days in set(HORIZONS) - {scorer.horizon}:
-        daily[days] = partial_correlation(ranked.moments(scorer.quotes.forward_returns(days, scorer.delay).ravel()))
-    return {days: Score.of(daily[days], days) for days in sorted(daily)}
 
 
 def _latest(scorer: Scorer, factor: Floats, selector: Selector) -> PickList | None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from localagent.formula.checker import nearest
-from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.engine.layout import Layout
+from localagent.formula.kernels.floats import Mask
 from localagent.formula.kernels.ranking import count_rows
 from localagent.formula.tree import Call, Name, Node, Text, parts
 from localagent.panel.panel import Panel
+from localagent.scoring.daily import DailyScores
 from localagent.scoring.left_out import LeftOut
-from localagent.scoring.quantiles import Buckets, QuantileReturns
 from localagent.scoring.rules import TradingRules
 from localagent.scoring.scorer import MIN_STOCKS, MIN_STOCKS_FOR_RESIDUAL, Metrics, Scorer, mean_of
 from localagent.scoring.significance import newey_west
@@ -23,7 +24,7 @@ def missing_scores(scorer: Scorer, metrics: Metrics, left_out: LeftOut) -> Itera
     if metrics.rank_ic is None:
         yield f"There are no scores: {_why_no_scores(scorer, left_out)}."
         return
-    if "liquidity" not in scorer.styles:
+    if "liquidity" not in scorer.style_formulas:
         yield "There is no residual rank IC: its liquidity style needs an amount or volume column."
     elif metrics.residual_rank_ic is None:
         yield (
@@ -65,42 +66,45 @@ def backtest_gaps(top: TopPortfolio | None, rules: TradingRules) -> Iterator[str
         yield f"The benchmark has returns only from {dates[0]} to {dates[-1]}, so excess returns cover those dates."
 
 
-def new_listings(
-    scorer: Scorer, values: Floats, scored: Mask, buckets: Buckets, rank_ic: Floats, ic: Floats
-) -> Iterator[str]:
-    """Score again without the first bars of stocks that appear after the panel's first date.
+def new_cells(layout: Layout) -> Mask | None:
+    """The first bars of the stocks that appear after the panel's first date; None if none does."""
+    late = np.flatnonzero(layout.date_index[layout.starts] > 0)
+    if not len(late):
+        return None
+    new = np.zeros(layout.shape, np.bool_)
+    ages = np.minimum(np.arange(NEW_BARS)[:, None], layout.lengths[late] - 1)
+    new[layout.date_index[layout.starts[late] + ages], late] = True
+    return new
+
+
+def new_listings(scores: DailyScores, horizon: int) -> Iterator[str]:
+    """Set the scores beside those without the new bars.
 
     A change counts if it is over a twentieth of the figure. Dropping any bars moves a figure a little, so it must also
     be over half its standard error, unless the factor singles those bars out.
     """
-    layout = scorer.engine.layout
-    late = np.repeat(layout.date_index[layout.starts] > 0, layout.lengths)
-    young = late & (layout.bars_before < NEW_BARS)
-    new = np.zeros_like(scored)
-    new[layout.date_index[young], layout.symbol_index[young]] = True
-    new &= scored
-    if not new.any():
+    every, older = scores.all.quantiles, scores.seasoned.quantiles
+    by_quantile, new_by_quantile = every.stocks.sum(axis=1), (every.stocks - older.stocks).sum(axis=1)
+    if not new_by_quantile.any():
         return
-    older, count = np.where(young, np.nan, values), int(buckets.max())
     figures = {
-        "the rank IC": [rank_ic, scorer.daily(older, "rank_ic")],
-        "the IC": [ic, scorer.daily(older, "ic")],
-        "the top-minus-bottom return": [
-            QuantileReturns(kept, scorer.forward_returns, count).daily_spread for kept in (buckets, buckets * ~new)
-        ],
+        "the rank IC": (scores.all.rank_ic, scores.seasoned.rank_ic),
+        "the IC": (scores.all.ic, scores.seasoned.ic),
+        "the top-minus-bottom return": (every.daily_spread, older.daily_spread),
     }
-    singled_out = any(np.mean(buckets[new] == end) > np.mean(buckets[scored] == end) + 0.5 for end in (1, count))
+    singled_out = (new_by_quantile / new_by_quantile.sum() > by_quantile / by_quantile.sum() + 0.5)[[0, -1]].any()
     changes = []
     for name, (daily, seasoned) in figures.items():
-        before, after, test = mean_of(daily), mean_of(seasoned), newey_west(daily, scorer.horizon)
+        before, after, test = mean_of(daily), mean_of(seasoned), newey_west(daily, horizon)
         if before is None:
             continue
         noise = test.standard_error / 2 if test and not singled_out else 0
         if after is None or abs(after - before) > max(abs(before) / 20, noise):
             changes.append(f"{name} goes from {before:.4f} to {'nothing' if after is None else f'{after:.4f}'}")
     if changes:
+        mean_return = (every.totals - older.totals).sum() / new_by_quantile.sum()
         yield (
-            f"New listings weigh on this result: without their first {NEW_BARS} bars ({np.count_nonzero(new):,} "
-            f"scored, with a mean forward return of {scorer.forward_returns[new].mean():.1%}), {', '.join(changes)}. "
+            f"New listings weigh on this result: without their first {NEW_BARS} bars ({new_by_quantile.sum():,.0f} "
+            f"scored, with a mean forward return of {mean_return:.1%}), {', '.join(changes)}. "
             f'--universe "age() > {NEW_BARS}" leaves them out.'
         )

@@ -35,7 +35,7 @@ def style_correlations(scorer: Scorer, moments: Floats) -> dict[str, float | Non
     """The mean daily rank correlation with each style, from the factor's moments against the label and styles."""
     return {
         style: mean_of(partial_correlation(moments[:, [0, place]][:, :, [0, place]]))
-        for place, style in enumerate(scorer.styles, start=2)
+        for place, style in enumerate(scorer.style_formulas, start=2)
     }
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
+from localagent.formula.kernels.blocks import blocks_of, for_each
 from localagent.formula.kernels.floats import Floats, Indices, Integers, Mask
 from localagent.panel.price_limits import boards, price_limits
 from localagent.scoring.rules import TradeAt
@@ -86,19 +87,47 @@ class Quotes:
 
     def forward_returns(self, horizon: int, delay: int) -> Floats:
         """By signal date; NaN where nobody could buy, or the exit lies past the calendar's end."""
-        returns, close = np.empty(self._layout.shape), self.close
-        known = max(self.dates - delay - horizon, 0)
-        returns[known:] = np.nan
-        # From the last date back, so that `proceeds` is always the next close at which each stock can be sold.
-        proceeds = close.prices[self.dates - 1].copy()
-        with np.errstate(all="ignore"):
-            for signal in reversed(range(known)):
-                entry, leave, row = signal + delay, signal + delay + horizon, returns[signal]
-                np.copyto(proceeds, close.prices[leave], where=close.can_sell[leave])
-                np.divide(proceeds, close.prices[entry], out=row)
-                row -= 1
-                np.copyto(row, np.nan, where=~close.can_buy[entry] | np.isinf(row))
+        returns = np.empty(self._layout.shape)
+
+        def work(signals: slice) -> None:
+            returns[signals] = self.forward_returns_on(signals, horizon, delay)
+
+        self.prepare_returns()
+        for_each(work, blocks_of(*returns.shape))
         return returns
+
+    def prepare_returns(self) -> None:
+        """Must come before `forward_returns_on` is used in threads."""
+        _ = self._late_exits
+
+    def forward_returns_on(self, signals: slice, horizon: int, delay: int) -> Floats:
+        """`forward_returns` for a run of signal dates."""
+        close, (cells, prices) = self.close, self._late_exits
+        returns = np.empty((signals.stop - signals.start, len(self.symbols)))
+        entry, leave = signals.start + delay, signals.start + delay + horizon
+        known = returns[: max(self.dates - leave, 0)]
+        returns[len(known) :] = np.nan
+        known[:] = close.prices[leave : leave + len(known)]
+        offset = leave * len(self.symbols)
+        late = slice(*cells.searchsorted((offset, offset + known.size)))
+        known.put(cells[late] - offset, prices[late])
+        known /= close.prices[entry : entry + len(known)]
+        known -= 1
+        np.copyto(known, np.nan, where=~close.can_buy[entry : entry + len(known)] | np.isinf(known))
+        return returns
+
+    @cached_property
+    def _late_exits(self) -> tuple[Integers, Floats]:
+        """The flat places where a stock cannot be sold, and what it fetches at the next close at which it can."""
+        close, cells, prices = self.close, [], []
+        proceeds = close.prices[self.dates - 1].copy()
+        first_bars = self._layout.date_index[self._layout.starts]
+        for day in reversed(range(self.dates)):
+            np.copyto(proceeds, close.prices[day], where=close.can_sell[day])
+            stocks = np.flatnonzero((proceeds != close.prices[day]) & (first_bars < day))
+            cells.append(day * len(proceeds) + stocks)
+            prices.append(proceeds[stocks])
+        return np.concatenate(cells[::-1]), np.concatenate(prices[::-1])
 
     def benchmark(self, price: TradeAt = "close") -> Floats | None:
         """Its price on each date, NaN where it has none; None if the panel has no benchmark."""
@@ -130,7 +159,7 @@ class Quotes:
         can_buy, can_sell = traded, traded.copy()
         for possible, locked in zip((can_buy, can_sell), price_limits(self._panel, at), strict=True):
             rows = np.flatnonzero(locked)
-            possible[self._layout.date_index[rows], self._layout.symbol_index[rows]] = False
+            possible[self._layout.date_index[rows], self._layout.starts.searchsorted(rows, "right") - 1] = False
         return Auction(prices, can_buy, can_sell)
 
 

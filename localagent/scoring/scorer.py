@@ -10,11 +10,10 @@ from pydantic import BaseModel
 from localagent.errors import InputError
 from localagent.formula.engine import Engine
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import Floats, Indices, rounded
-from localagent.formula.kernels.ranking import count_rows
+from localagent.formula.kernels.floats import Floats, Indices
 from localagent.formula.tree import Name, Node, call
 from localagent.scoring.quotes import Quotes
-from localagent.scoring.sections import Sections, partial_correlation
+from localagent.scoring.sections import Sections, partial_correlation, pearson_moments
 from localagent.scoring.significance import newey_west
 
 Objective = Literal["rank_ic", "ic", "residual_rank_ic"]
@@ -71,7 +70,7 @@ class Scorer:
 
     def residual(self, moments: Floats) -> Floats:
         """The daily residual rank IC from moments against the label and styles. It takes all three styles."""
-        return partial_correlation(moments) if "liquidity" in self.styles else np.full(len(moments), np.nan)
+        return partial_correlation(moments) if "liquidity" in self.style_formulas else np.full(len(moments), np.nan)
 
     def metrics(self, values: pl.Series) -> Metrics:
         column = values.to_numpy()
@@ -108,17 +107,21 @@ class Scorer:
 
     @cached_property
     def styles(self) -> dict[str, Floats]:
+        return {name: self.matrix(formula) for name, formula in self.style_formulas.items()}
+
+    @cached_property
+    def style_formulas(self) -> dict[str, Node]:
         """Without liquidity where the panel has neither `amount` nor `volume`."""
-        columns = self.engine.panel.numeric_columns
+        columns = set(self.engine.panel.numeric_columns) - self.engine.panel.unusable.keys()
         traded: Node = Name("amount") if "amount" in columns else call("*", Name("close"), Name("volume"))
-        formulas = {
+        formulas: dict[str, Node] = {
             "liquidity": call("ts_mean", traded, STYLE_BARS),
             "reversal": call("neg", call("pct_change", Name("close"), STYLE_BARS)),
             "volatility": call("ts_std", Name("returns"), STYLE_BARS),
         }
         if "amount" not in columns and "volume" not in columns:
             del formulas["liquidity"]
-        return {name: self.matrix(formula) for name, formula in formulas.items()}
+        return formulas
 
     def matrix(self, node: Node) -> Floats:
         return self.engine.layout.to_matrix(self.engine.array(node))
@@ -142,19 +145,9 @@ class Scorer:
         moments = np.zeros((len(rows), 2, 2))
 
         def measure(dates: slice) -> None:
-            pair = np.stack([column.take(rows[dates], mode="wrap"), forward[dates]])
-            missing = (rows[dates] < 0) | np.isnan(pair[0]) | np.isnan(pair[1])
-            count = count_rows(~missing)
-            np.copyto(pair, np.nan, where=missing)
-            low, high = np.fmin.reduce(pair, axis=2), np.fmax.reduce(pair, axis=2)
-            # Into -1..1 first, so that neither huge values nor a huge mean spoil the squares.
-            pair -= (low / 2 + high / 2)[:, :, None]
-            pair /= (high / 2 - low / 2)[:, :, None]
-            np.copyto(pair, 0, where=missing)
-            sums = pair.sum(axis=2).T
-            products = np.einsum("ids,jds->dij", pair, pair) - sums[:, :, None] * sums[:, None] / count[:, None, None]
-            scored = (count >= MIN_STOCKS) & (rounded(low) < rounded(high)).all(axis=0)
-            moments[dates][scored] = products[scored]
+            values = column.take(rows[dates], mode="wrap")
+            valid = (rows[dates] >= 0) & ~np.isnan(values) & ~np.isnan(forward[dates])
+            moments[dates] = pearson_moments(values, forward[dates], valid, MIN_STOCKS)
 
         for_each(measure, blocks_of(*rows.shape))
         return partial_correlation(moments)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
 
 from localagent.formula.kernels.blocks import blocks_of, for_each
-from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.kernels.floats import Floats, Mask, rounded
 from localagent.formula.kernels.ranking import Ranks, centred_ranks, count_rows, ranks_within
 
 SmallRanks = NDArray[np.signedinteger]
@@ -23,8 +24,11 @@ class Block:
 
     def __init__(self, rows: NDArray[np.int32], variables: Sequence[Floats], complete: Mask, remembered: int) -> None:
         (stocks,) = np.nonzero(complete.any(axis=0))
-        self._rows, self._complete = rows.take(stocks, axis=1), complete.take(stocks, axis=1)
-        ranks = np.stack([centred_ranks(variable.take(stocks, axis=1), self._complete) for variable in variables])
+        if len(stocks) < complete.shape[1]:
+            rows, complete = rows.take(stocks, axis=1), complete.take(stocks, axis=1)
+            variables = [variable.take(stocks, axis=1) for variable in variables]
+        self._rows, self._complete = rows, complete
+        ranks = np.stack([centred_ranks(variable, complete) for variable in variables])
         self._whole = _with_products(ranks)
         # Factors that look equally far back lack the same cells, so a search asks for the same few again and again.
         self._narrowed = lru_cache(remembered)(partial(_narrow, self._whole[0], self._complete))
@@ -54,8 +58,34 @@ def _narrow(ranks: SmallRanks, complete: Mask, packed: bytes) -> tuple[SmallRank
 
 def _with_products(ranks: Ranks) -> tuple[SmallRanks, Floats]:
     """A stack of ranks in as few bytes as hold them, and each date's sums of their products."""
-    by_date = ranks.astype(np.float64).swapaxes(0, 1)
-    return ranks.astype(np.min_scalar_type(-ranks.shape[2])), _dot(by_date[:, None], by_date[:, :, None])
+    return ranks.astype(np.min_scalar_type(-ranks.shape[2])), _products(ranks.astype(np.float64))
+
+
+def _products(variables: Floats) -> Floats:
+    products = np.empty((variables.shape[1], len(variables), len(variables)))
+    for first, second in combinations_with_replacement(range(len(variables)), 2):
+        products[:, first, second] = products[:, second, first] = _dot(variables[first], variables[second])
+    return products
+
+
+def rank_moments(ranks: Ranks, valid: Mask, min_stocks: int) -> Floats:
+    """Each date's sums of products of a stack of centred ranks; zeros for a date with too few stocks."""
+    return _products(ranks.astype(np.float64)) * (count_rows(valid) >= min_stocks)[:, None, None]
+
+
+def pearson_moments(x: Floats, y: Floats, valid: Mask, min_stocks: int) -> Floats:
+    """The same for two variables' own values, about their means; zeros too where one does not vary."""
+    pair, missing, count = np.stack([x, y]), ~valid, count_rows(valid)
+    np.copyto(pair, np.nan, where=missing)
+    low, high = np.fmin.reduce(pair, axis=2), np.fmax.reduce(pair, axis=2)
+    # Into -1..1 first, so that neither huge values nor a huge mean spoil the squares.
+    pair -= (low / 2 + high / 2)[:, :, None]
+    pair /= (high / 2 - low / 2)[:, :, None]
+    np.copyto(pair, 0, where=missing)
+    sums = pair.sum(axis=2).T
+    products = np.einsum("ids,jds->dij", pair, pair) - sums[:, :, None] * sums[:, None] / count[:, None, None]
+    scored = (count >= min_stocks) & (rounded(low) < rounded(high)).all(axis=0)
+    return np.where(scored[:, None, None], products, 0)
 
 
 def _dot(x: Floats, y: Floats | SmallRanks) -> Floats:
