@@ -14,7 +14,7 @@ _ALIASES = {
     "symbol": """symbol tscode concode sconwindcode windcode sinfowindcode thscode orderbookid permno stkcd stockcode
         securitycode securitiescode seccode tickersymbol tckrsymb ticker code instrument asset tic ric secid securityid
         stockid sid gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드 symbole simbolo
-        sym security stock isin wkn sedol cusip 股票 id t""",
+        sym security stock isin wkn sedol cusip 品种代码 股票 id t""",
     "open": """open opening opnprc oppr openprc dlyopen prcod pxopen sdqopen openpx 开盘 今开 今开盘 開盤 始値
         시가 opnpric eroffnung eroffn eroffnungskurs erster ouverture ouv apertura abertura otwarcie 开 o""",
     "high": """high highest hiprc hipr dlyhigh askhi prchd pxhigh sdqhigh highpx 最高 高値 hoch hochstkurs tageshoch
@@ -72,7 +72,7 @@ ROW_COUNTERS = _words("index id no row rownum level0 indexlevel0 序号 编号")
 # These give the symbol where nothing else does, and they hold tickers or tell a day's rows apart.
 NAMES = _words(
     """name stockname securityname codename shortname company companyname 名称 简称 股票名称 股票简称 证券名称 证券简称
-    成分券名称 成份券名称"""
+    成分券名称 成份券名称 品种名称"""
 )
 # These give a joined table's period where it has no dates.
 YEAR_HEADERS = _words("year fyear fiscalyear 年 年份 年度 会计年度")

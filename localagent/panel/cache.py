@@ -1,14 +1,13 @@
 """Clean panels kept between runs, under a hash of the files' bytes, the options and the product.
 
-An entry is a zip of arrays, whose checksums are verified as it is read. Any may be deleted at any time.
+An entry is its columns as NumPy arrays, then all else as text, then a checksum. Any may be deleted at any time.
 """
 
 import ast
-import hashlib
 import os
 import shutil
+import struct
 import tempfile
-import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -17,9 +16,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from xxhash import xxh3_128
 
 from localagent.errors import InputError
-from localagent.files import cache_folder, caching, product_digest, sha256_of
+from localagent.files import cache_folder, caching, product_digest
 from localagent.panel.limits import MAX_BYTES
 from localagent.panel.log import Log
 from localagent.panel.options import ReadOptions
@@ -29,6 +29,7 @@ from localagent.panel.read.listing import listing_of, paths_in
 MOST_BYTES = 2 * 10**9
 FEWEST_BYTES = 1 << 18  # Smaller files are read as quickly as an entry is.
 SPARE_DISK = 10**9
+TAIL = struct.Struct("<Q16s")
 DTYPES = {str(dtype): dtype for dtype in (pl.Float64(), pl.String(), pl.Date(), pl.Boolean())}
 
 Loaded = tuple[Panel, Log]
@@ -39,7 +40,7 @@ def cached(source: Any, options: ReadOptions, load: Callable[[], Loaded]) -> Loa
     if not caching() or not (identity := _identity(source, options)):
         return load()
     key, states = identity
-    entry = cache_folder() / "panels" / f"{key}.zip"
+    entry = cache_folder() / "panels" / f"{key}.panel"
     with suppress(Exception):  # However an entry is damaged, the files are still there to be read.
         loaded = _read(entry)
         with suppress(OSError):
@@ -63,12 +64,20 @@ def _identity(source: Any, options: ReadOptions) -> tuple[str, dict[Path, tuple[
         states = {file: _state(file) for listing in listings for file in listing.files}
         if not all(map(Path.is_file, states)) or not FEWEST_BYTES <= sum(s[0] for s in states.values()) <= MAX_BYTES:
             return None
-        hashes = list(map(sha256_of, states))
+        hashes = list(map(_digest, states))
     except (InputError, OSError):  # Loading will name the cause.
         return None
     # Names count as well as bytes: they give symbols, columns' names and the text of warnings.
     parts = (product_digest(), options.model_dump_json(), Path.cwd(), sources, listings, hashes)
-    return hashlib.sha256(ascii(parts).encode()).hexdigest(), states
+    return xxh3_128(ascii(parts).encode()).hexdigest(), states
+
+
+def _digest(file: Path) -> str:
+    digest = xxh3_128()
+    with file.open("rb", buffering=0) as stream:
+        while block := stream.read(1 << 18):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _state(file: Path) -> tuple[int, ...]:
@@ -87,44 +96,64 @@ def _write(entry: Path, panel: Panel, log: Log) -> None:
     values = {field.name: getattr(panel, field.name) for field in fields(panel) if field.name != "frame"}
     handle, scratch = tempfile.mkstemp(".part", dir=entry.parent)
     try:
-        with os.fdopen(handle, "wb") as file, zipfile.ZipFile(file, "w") as archive:
-            columns = [_write_column(archive, str(at), column) for at, column in enumerate(panel.frame)]
-            rows = {name: _write_column(archive, name, values.pop(name)) for name in panel.row_fields}
-            archive.writestr("contents", ascii((columns, rows, values, vars(log))))
+        with os.fdopen(handle, "wb") as file:
+            digest, contents = xxh3_128(), []
+            for field, column in [*(("frame", column) for column in panel.frame), *panel.row_fields.items()]:
+                array, labels = _as_array(column)
+                file.write(array.data)
+                digest.update(array.data)
+                contents.append((field, column.name, str(column.dtype), labels, array.dtype.str, array.shape))
+                values.pop(field, None)
+            text = ascii((contents, values, vars(log))).encode()
+            digest.update(text)
+            file.write(text + TAIL.pack(len(text), digest.digest()))
         Path(scratch).replace(entry)
     finally:
         Path(scratch).unlink(missing_ok=True)
 
 
 def _read(entry: Path) -> Loaded:
-    with zipfile.ZipFile(entry) as archive:
-        columns, rows, values, log = ast.literal_eval(archive.read("contents").decode())
-        frame = pl.DataFrame([_read_column(archive, str(at), *column) for at, column in enumerate(columns)])
-        values |= {name: _read_column(archive, name, *column) for name, column in rows.items()}
-    return Panel(frame, **values), Log(**log)
+    with entry.open("rb") as file:
+        end = file.seek(-TAIL.size, os.SEEK_END)
+        length, checksum = TAIL.unpack(file.read())
+        file.seek(end - length)
+        text = file.read(length)
+        contents, values, log = ast.literal_eval(text.decode())
+        file.seek(0)
+        digest, arrays = xxh3_128(), []
+        for *_, kind, shape in contents:
+            arrays.append(array := np.empty(shape, kind))
+            file.readinto(array.data)
+            digest.update(array.data)
+    digest.update(text)
+    if digest.digest() != checksum:
+        raise ValueError(f"{entry} is damaged")
+    columns = []
+    for (field, name, dtype, labels, *_), array in zip(contents, arrays, strict=True):
+        column = _as_column(array, dtype, labels).rename(name)
+        if field == "frame":
+            columns.append(column)
+        else:
+            values[field] = column
+    return Panel(pl.DataFrame(columns), **values), Log(**log)
 
 
-def _write_column(archive: zipfile.ZipFile, key: str, column: pl.Series) -> tuple[str, str, list[str | None]]:
-    """Returns its name, its type and, for text, the labels that the array points to."""
-    labels: list[str | None] = []
-    if column.dtype == pl.String:
-        runs = column.rle().struct.unnest()
-        labels = runs["value"].unique(maintain_order=True).to_list()
-        codes = runs["value"].replace_strict(labels, range(len(labels)), return_dtype=pl.UInt32)
-        array = np.stack([codes.to_numpy(), runs["len"].to_numpy()])
-    else:
-        array = (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_physical().to_numpy()
-    with archive.open(key, "w", force_zip64=True) as member:
-        np.lib.format.write_array(member, array, allow_pickle=False)
-    return column.name, str(column.dtype), labels
+def _as_array(column: pl.Series) -> tuple[np.ndarray, list[str | None]]:
+    """Text becomes runs: a row of places in the list of labels, and a row of lengths."""
+    if column.dtype != pl.String:
+        numbers = (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_physical().to_numpy()
+        return np.ascontiguousarray(numbers), []
+    runs = column.rle().struct.unnest()
+    labels = runs["value"].unique(maintain_order=True).to_list()
+    places = runs["value"].replace_strict(labels, range(len(labels)), return_dtype=pl.UInt32)
+    return np.stack([places.to_numpy(), runs["len"].to_numpy()]), labels
 
 
-def _read_column(archive: zipfile.ZipFile, key: str, name: str, dtype: str, labels: list[str | None]) -> pl.Series:
-    with archive.open(key) as member:
-        array = np.lib.format.read_array(member)
+def _as_column(array: np.ndarray, dtype: str, labels: list[str | None]) -> pl.Series:
     if dtype == "String":
-        return pl.Series(name, labels, pl.String).gather(array[0].repeat(array[1]))
-    return pl.Series(name, array, nan_to_null=True).cast(DTYPES[dtype])
+        return pl.Series(labels, dtype=pl.String).gather(array[0].repeat(array[1]))
+    has_gaps = array.dtype.kind == "f" and bool(np.isnan(array.min()))
+    return pl.Series(array, nan_to_null=has_gaps).cast(DTYPES[dtype])
 
 
 def _make_room(folder: Path, limit: int) -> None:

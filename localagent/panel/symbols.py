@@ -33,7 +33,7 @@ def parse_symbols(column: pl.Series) -> pl.Series:
     column = column.cast(pl.String)
     written = distinct(column)
     clean = written.str.strip_chars().str.replace(r'^="(.*)"$', "$1").str.strip_chars("'\" ").replace("", None)
-    clean = clean.str.normalize("NFC")
+    clean = clean.str.normalize("NFC").str.replace(r"^(\d+)\.0$", "$1")
     return column if clean.equals(written) else column.replace_strict(written, clean)
 
 

@@ -196,6 +196,15 @@ def waits(frame):
         {"period_start": "start", "period_end": "end"},
         {"ann_date": "end", "end_date": "end"},
         {"ann_date": pl.lit(None, pl.Date), "end_date": "end"},
+        {
+            "date": "end",
+            "fillingDate": pl.when(pl.col("end").dt.year() < 2023)
+            .then("end")
+            .otherwise(pl.col("end") + timedelta(121)),
+        },
+        {"报告期": pl.format("{}年第{}季度", pl.col("end").dt.year(), pl.col("end").dt.quarter())},
+        {"period": pl.format("Q{} {}", pl.col("end").dt.quarter(), pl.col("end").dt.year())},
+        {"year": pl.col("end").dt.year(), "month": pl.col("end").dt.month()},
         {"quarter": pl.format("{}Q{}", pl.col("end").dt.year(), pl.col("end").dt.quarter())},
     ],
     ids=lambda dates: "+".join(dates),
@@ -266,6 +275,11 @@ def test_one_indexs_list_does_not_replace_anothers(join):
     frame = join(WEIGHTS + "300,000002.SZ,20240409,1\n").frame
     assert frame["weight"].to_list() == [60, 60, 60, 60, 0, 0, 0, 70, 70, 70]
     assert frame["weight_905"].to_list() == [0] * 7 + [70] * 3
+
+
+def test_indices_are_told_apart_by_weights_that_add_up(join):
+    rows = "a,1,20240401,100\nb,600000,20240401,100\nb,600000,20240403,99\n"
+    assert join("basket,code,date,weight\n" + rows).frame["weight"].to_list() == [100] * 7 + [99] * 3
 
 
 def test_a_stock_in_two_indices_has_no_one_weight(join):

@@ -166,12 +166,12 @@ def test_a_little_utf8_among_digits_is_not_taken_for_another_encoding(label, loa
     assert set(load("date,symbol,close,sector\n" + rows).frame["sector"]) == {label}
 
 
-def test_labels_that_differ_only_in_spelling_are_pointed_out(load):
+def test_labels_that_differ_only_in_spelling_are_one_group(load):
     panel = load(
         "date,symbol,close,sector\n2024-01-02,000001,1,Banks\n2024-01-03,1,1,BANKS\n"
         "2024-01-02,A,1,Caf\xe9\n2024-01-03,A,1,Cafe\u0301\n"
     )
-    assert panel.frame["sector"].n_unique() == 3
+    assert panel.frame["sector"].n_unique() == 2
     assert "'BANKS', 'Banks'" in panel.warnings[0]
 
 
@@ -195,6 +195,11 @@ def test_exact_duplicates_collapse_with_a_notice(load):
     panel = load("id," + HEADER + "1,2024-01-02,A,1,5\n2,2024/1/2,A,1.0,5\n")
     assert len(panel.frame) == 1
     assert "duplicates" in panel.warnings[0]
+
+
+def test_a_totals_row_is_no_bar_even_if_its_dates_add_up_to_one(load):
+    panel = load("code,date,close\nSUM,20240102,1\nA,20240103,2\nTotal,789000000,3\n")
+    assert panel.frame["symbol"].to_list() == ["A", "SUM"]
 
 
 def test_a_short_row_is_reported(load):

@@ -40,9 +40,20 @@ def index_column(table: pl.DataFrame, values: list[str], *, lists_members: bool)
     for name in (name for name in labels if lists_members and key_of(name) not in NAMES):
         is_one_a_date = KNOWN in key and table.n_unique([KNOWN, name]) == table[KNOWN].n_unique() < len(table) / 2
         matched = table.drop_nulls("symbol")
-        if is_one_a_date or matched.n_unique([*key, name]) == len(matched) > matched.n_unique(key):
+        if (
+            is_one_a_date
+            or _each_adds_up(table, [*key[1:], name])
+            or matched.n_unique([*key, name]) == len(matched) > matched.n_unique(key)
+        ):
             return name
     return None
+
+
+def _each_adds_up(table: pl.DataFrame, key: list[str]) -> bool:
+    """Whether the weights of each group come to 1, or to 100%."""
+    weight = next((name for name in table.columns if key_of(name) in WEIGHTS and table[name].dtype == pl.Float64), None)
+    sums = table.group_by(key).agg(total=pl.col(weight).sum())["total"] if weight else pl.Series([0.0])
+    return any(((sums / whole - 1).abs() < 0.05).all() for whole in (1, 100))
 
 
 def lists_as_spells(table: pl.DataFrame, index: str | None) -> pl.DataFrame:

@@ -112,17 +112,20 @@ def _matching_codes(sheet: Sheet, first_choice: int, symbols: list[str]) -> int:
 
 
 def _with_quarters(sheet: Sheet) -> Sheet:
-    """Beside a year, a quarter such as 3 or Q3 becomes a period such as 2023q3."""
+    """Beside a year, a quarter such as 3 or Q3 becomes a period such as 2023q3, and a month one such as 2023m11."""
     keys = [key_of(field) for field in sheet.header.fields]
-    year, quarter = (
-        next((at for at, key in enumerate(keys) if key in words), None) for words in (YEAR_HEADERS, QUARTER_HEADERS)
+    year, quarter, month = (
+        next((at for at, key in enumerate(keys) if key in words), None)
+        for words in (YEAR_HEADERS, QUARTER_HEADERS, ("month", "月", "月份"))
     )
-    if year is None or quarter is None or any(roles_of(field).keys() & DATES for field in sheet.header.fields):
+    others = (field for at, field in enumerate(sheet.header.fields) if at != month)
+    part = month if quarter is None else quarter
+    if year is None or part is None or any(roles_of(field).keys() & DATES for field in others):
         return sheet
-    number = pl.col(str(quarter)).cast(pl.String).str.extract(r"^\D*([1-4])(\.0)?\D*$")
+    number = pl.col(str(part)).cast(pl.String).str.extract(r"^\D*(\d\d?)(\.0)?\D*$")
     written = pl.col(str(year)).cast(pl.String).str.strip_suffix(".0")
-    period = pl.concat_str(written, number, separator="q", ignore_nulls=True).alias(str(year))
-    return replace(sheet, cells=sheet.cells.with_columns(period))
+    period = pl.concat_str(written, number, separator="m" if quarter is None else "q", ignore_nulls=True)
+    return replace(sheet, cells=sheet.cells.with_columns(period.alias(str(year))))
 
 
 def _with_last_announcement(table: pl.DataFrame, date_format: str | None, log: Log) -> pl.DataFrame:

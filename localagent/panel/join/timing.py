@@ -24,6 +24,7 @@ OF_ONE_DAY = re.compile(
     r"(up|down|high|low|upper|lower)_?limit|limit_?(up|down)|[涨跌]停价?|pre(v|vious)?_?close|(前收盘|昨收)价?"
     r"|retx?|returns?_?|pct_?chg|涨跌幅"
 )
+_CORPORATE_ACTION = re.compile(r"(qfq|hfq|ex|price|cum)_?factor|(stock_)?splits?(_\w+)?|c?fac(pr|shr)|\w*复权因子")
 _TRADING_STATUS = re.compile(r"(is_)?(st|halted|suspended|paused)|是否停牌")
 
 
@@ -70,10 +71,11 @@ class Timing:
         known = announced + timedelta(1)  # It may have come after that day's close.
         # Vendors fill in the period's end where they lack the announcement.
         days = table["announced"].drop_nulls().unique()
+        end = next((name for name in ("period", "date") if name in table.columns), None)
         if len(days) > 1 and days.dt.strftime("%m%d").is_in(["0331", "0630", "0930", "1231"]).all():
             known = pl.max_horizontal(known, self.after_period(announced, None, self.label))
-        elif "period" in table.columns and (spacing(table, "period") or QUARTERLY) >= QUARTERLY:
-            filled_in = announced == pl.col("period")
+        elif end and (spacing(table, end) or QUARTERLY) >= QUARTERLY:
+            filled_in = (announced == pl.col(end)) & ((announced == announced.dt.month_end()) | (end == "period"))
             if table.select(filled_in.any()).item():
                 subject = f"Where it repeats the period as the announcement, {self.label}"
                 late = pl.max_horizontal(known, self.after_period(announced, None, subject))
@@ -135,7 +137,7 @@ def is_timely(name: str, table: pl.DataFrame) -> bool:
 
 
 def is_adjustment(name: str) -> bool:
-    return name in ADJUSTMENTS or bool(roles_of(name).keys() & set(ADJUSTMENTS))
+    return name in ADJUSTMENTS or bool(roles_of(name).keys() & set(ADJUSTMENTS) or _CORPORATE_ACTION.fullmatch(name))
 
 
 def as_first_published(table: pl.DataFrame, key: list[str], log: Log) -> pl.DataFrame:

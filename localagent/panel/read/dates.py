@@ -43,6 +43,7 @@ _RESPELLINGS = [
         (r" \([\w ]+\)$", ""),  # 00:00:00 GMT+0800 (China Standard Time)
         (r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
         (r"( \d\d:\d\d:\d\d(?: [a-z]{3,4})?)( \d{4})$", r"\2\1"),  # Jan 2 00:00:00 CST 2024
+        (r"^((?:19|20))[,. ](\d{3})[,. ](\d{3})$", r"\1\2\3"),  # 20240102 with a spreadsheet's thousands marks
         (r"上午 ?([\d:]+)$", r" \1am"),
         (r"下午 ?([\d:]+)$", r" \1pm"),
     )
@@ -50,6 +51,19 @@ _RESPELLINGS = [
 _SMALL_NUMBER = re.compile(r"-?\d{0,7}([.,]\d*)?")
 _UTC = re.compile(r"z|utc|gmt|(?:utc|gmt)?\+00(?::?00)?")
 _PERIOD = re.compile(r"((?:19|20)\d\d)(?:[- ]?q([1-4])|[-/年m](0?[1-9]|1[0-2])月?)")  # It stands for its last day.
+# Other ways to write a period, and the same as _PERIOD reads it.
+_PERIOD_SPELLINGS = [
+    (re.compile(spelling), usual)
+    for spelling, usual in (
+        (r"q([1-4])[-/ ]?(\d{4})", r"\2q\1"),
+        (r"([1-4])q[-/ ]?(\d{4})", r"\2q\1"),
+        (r"(\d{4})年?(?:第?[一1]季[度报]?)", r"\1q1"),
+        (r"(\d{4})(?:[- ]?h1|年?(?:第?[二2]季[度报]?|中报|半年报))", r"\1q2"),
+        (r"(\d{4})年?(?:第?[三3]季[度报]?)", r"\1q3"),
+        (r"(\d{4})(?:[- ]?(?:h2|fy)|年?(?:第?[四4]季度?|年报|年度))", r"\1q4"),
+        (r"fy ?(\d{4})", r"\1q4"),
+    )
+]
 _THREE_PARTS = re.compile(
     r"(\d{1,4}|[^\W\d]{3,10})[-/. ,年]*(?<!\d(?=\d))(\d{1,2}|[^\W\d]{3,10})[-/. ,月]*(?<!\d(?=\d))(\d{1,4})[日号.]?"
 )
@@ -130,6 +144,9 @@ def _read(cell: str, date_format: str | None = None) -> Stamp:
     if re.fullmatch(r"-?\d+(\.\d+)?(e\+?\d\d?)?", bare):
         stamp = _from_number(bare)
         return stamp._replace(clock=clock) if found else stamp
+    bare = next(
+        (same.expand(usual) for spelling, usual in _PERIOD_SPELLINGS if (same := spelling.fullmatch(bare))), bare
+    )
     if period := _PERIOD.fullmatch(bare):
         year, month = int(period[1]), int(period[3] or 3 * int(period[2]))
         return Stamp({"": date(year, month, monthrange(year, month)[1])})

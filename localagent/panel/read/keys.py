@@ -8,7 +8,7 @@ from localagent.panel.log import PLACE, ROW_BITS, Log, counted, quoted
 from localagent.panel.read.dates import parse_dates
 from localagent.panel.read.numbers import NUMBER_LIKE, is_missing
 from localagent.panel.read.sheet import STEM
-from localagent.panel.symbols import parse_symbols
+from localagent.panel.symbols import distinct, parse_symbols
 
 _OPEN_ENDED = r"^(0|9999|2[2-9]\d\d)"  # How databases write "no end date".
 
@@ -32,6 +32,10 @@ def parse_keys(written: pl.DataFrame, date_format: str | None, log: Log) -> pl.D
     for name in dates:
         frame = parse_dates(frame, name, date_format, log)
     keyed = pl.col("symbol").is_not_null()
+    # A total's dates may have been summed into something that reads as one. SUM is a ticker.
+    symbols = distinct(frame["symbol"]).drop_nulls()
+    if totals := [name for name in symbols if name.lower() in TOTALS and not name.isupper()]:
+        keyed &= ~pl.col("symbol").is_in(totals) | (pl.len().over("symbol") > 1)
     if dates:
         keyed &= pl.any_horizontal(pl.col(dates).is_not_null())
     is_data = frame.select(keyed).to_series()

@@ -34,6 +34,20 @@ BLOCK_BYTES = 1 << 20
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
 
+def _zstandard(stream: IO[bytes]) -> Any:
+    import pyarrow
+
+    return pyarrow.input_stream(stream, compression="zstd")
+
+
+PACKED: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": _zstandard,
+}
+
+
 @dataclass(frozen=True)
 class Opened:
     path: PurePath
@@ -124,10 +138,10 @@ def _open(file: Path, label: str) -> tuple[list[Opened], Listing]:
     with _naming(file), file.open("rb") as stream:
         if stream.peek(len(PARQUET)).startswith(PARQUET) and file.is_file():
             return [Opened(file, label, _collected(pl.scan_parquet(file, glob=False, hive_partitioning=False)))], passed
-        is_text = not stream.peek(len(ARROW)).startswith((ARROW, ZIP, OLD_WORKBOOK)) and plain(file).suffix != ".day"
-        if is_text and plain(file) == file and file.stat().st_size > LONG_BYTES:
+        is_binary = stream.peek(len(ARROW)).startswith((ARROW, ZIP, OLD_WORKBOOK, *PACKED)) or file.suffix == ".day"
+        if not is_binary and file.stat().st_size > LONG_BYTES:
             return [Opened(file, label, file)], passed
-        raw = _unpacked(file, stream)
+        raw = _unpacked(stream)
         if not raw.startswith(ZIP) or not zipfile.is_zipfile(io.BytesIO(raw)):
             return [Opened(file, label, _typed(raw))], passed
         with zipfile.ZipFile(io.BytesIO(raw)) as archive:
@@ -143,15 +157,14 @@ def _members(archive: zipfile.ZipFile, file: Path, label: str, passed: Listing) 
     for name in names:
         try:
             with archive.open(entries[name]) as stream:
-                content = _typed(_unpacked(name, stream))
+                content = _typed(_unpacked(stream))
         except RuntimeError as error:  # A password, or a rare compression.
             raise InputError(f"cannot read {name} in {file}; unpack the archive first") from error
         yield Opened(file.with_suffix("") / name, label if len(names) == 1 else f"{label}/{name}", content)
 
 
-def _unpacked(file: PurePath, stream: IO[bytes]) -> bytes:
-    openers: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-    unpack = (openers | {".zst": _zstandard}).get(file.suffix.lower())
+def _unpacked(stream: Any) -> bytes:
+    unpack = next((opener for start, opener in PACKED.items() if stream.peek(len(start)).startswith(start)), None)
     if unpack is None:
         return stream.read()
     content = io.BytesIO()
@@ -159,12 +172,6 @@ def _unpacked(file: PurePath, stream: IO[bytes]) -> bytes:
         while block := source.read(BLOCK_BYTES):  # Asked for the limit at once, gzip reserves it.
             refuse_past(MAX_BYTES, content.tell() + content.write(block), "bytes or more when unpacked")
     return content.getvalue()
-
-
-def _zstandard(stream: IO[bytes]) -> Any:
-    import pyarrow
-
-    return pyarrow.input_stream(stream, compression="zstd")
 
 
 def _typed(raw: bytes) -> bytes | pl.DataFrame:

@@ -64,12 +64,16 @@ def _text(cells: pl.Series, log: Log) -> pl.Series:
     written = distinct(cells)
     clean = written.str.strip_chars().str.normalize("NFC")
     clean = clean.set(is_missing(clean) & ~clean.is_in(["NA", "None", "停牌"]), None)  # These can be real labels.
-    labels = clean.drop_nulls().unique().sort()
-    alike = labels.filter(labels.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".").is_duplicated())
+    plain = clean.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    labels = pl.DataFrame({"written": written, "clean": clean, "plain": plain})
+    # In a short code, such as the ratings Aaa and AAA, the case can be meant.
+    alike = labels.filter(pl.col("clean").n_unique().over("plain") > 1, pl.col("plain").str.len_bytes() > 4)
     if len(alike):
-        log.warn(
-            f"Labels of {cells.name} that differ only in spelling were kept as separate groups: {listed(alike, 4)}."
-        )
+        counts = alike.join(cells.rename("written").value_counts(), on="written")
+        usual = counts.sort("count", "clean", descending=[True, False]).unique("plain", keep="first")
+        clean = plain.replace_strict(usual["plain"], usual["clean"], default=clean)
+        spellings = listed(alike.sort("plain", "clean")["clean"].unique(maintain_order=True), 4)
+        log.warn(f"Labels of {cells.name} that differ only in spelling were given the commonest: {spellings}.")
     return cells if clean.equals(written) else cells.replace_strict(written, clean)
 
 

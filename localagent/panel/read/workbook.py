@@ -75,7 +75,8 @@ def _without_far_cells(raw: bytes, label: str, log: Log) -> bytes:
 
 
 def _trimmed(xml: bytes, label: str, log: Log) -> bytes | None:
-    last_row = next((int(found) for found in reversed(_ROW.findall(xml[-(1 << 16) :]))), 0)
+    end = xml.rfind(b"sheetData>")
+    last_row = next((int(found) for found in reversed(_ROW.findall(xml, max(0, end - (1 << 16)), end))), 0)
     width = max(map(_column_number, {b"Z", *_WIDE_COLUMN.findall(xml)}))
     if last_row * width <= max(SMALL_SHEET, len(xml)):
         return None
