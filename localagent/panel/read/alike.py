@@ -102,7 +102,7 @@ def read_alike(files: dict[int, tuple[bytes, str, str]], options: ReadOptions, l
                 found = template, split
         if found:
             parts[found[0]][at] = found[1]
-    sheets = {}
+    sheets: dict[int, Sheet] = {}
     for template, members in parts.items():
         sheets |= _read_together(template, members, files, log) if len(members) > 1 else {}
     return sheets

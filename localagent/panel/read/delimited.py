@@ -85,7 +85,7 @@ def layout_of(data: bytes, options: ReadOptions) -> Layout:
     tidied: Callable[[bytes], bytes] = bytes
     if separator is None:  # Columns lined up with spaces.
         separator, gap = "\t", rb" {2,}" if re.search(r"\S {2,}\S", "".join(lines[-2:])) else rb" "
-        tidied = partial(re.sub, rb"(?<=\S)" + gap + rb"(?=\S)(?!\d\d:\d\d)", b"\t")
+        tidied = partial(re.compile(rb"(?<=\S)" + gap + rb"(?=\S)(?!\d\d:\d\d)").sub, b"\t")
     elif any(f'{separator} "' in line for line in lines):
         tidied = methodcaller("replace", f'{separator} "'.encode(), f'{separator}"'.encode())
     rows, ends = _rows(_head(tidied("".join(lines).encode())), separator)

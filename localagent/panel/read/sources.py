@@ -35,7 +35,7 @@ READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 
 def _zstandard(stream: IO[bytes]) -> Any:
-    import pyarrow
+    import pyarrow  # type: ignore[import-untyped]
 
     return pyarrow.input_stream(stream, compression="zstd")
 
@@ -166,7 +166,7 @@ def _members(archive: zipfile.ZipFile, file: Path, label: str, passed: Listing) 
 def _unpacked(stream: Any) -> bytes:
     unpack = next((opener for start, opener in PACKED.items() if stream.peek(len(start)).startswith(start)), None)
     if unpack is None:
-        return stream.read()
+        return bytes(stream.read())
     content = io.BytesIO()
     with unpack(stream) as source:
         while block := source.read(BLOCK_BYTES):  # Asked for the limit at once, gzip reserves it.

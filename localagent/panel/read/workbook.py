@@ -20,7 +20,7 @@ from localagent.panel.read.header import HEAD_ROWS, NoTable, find_header
 from localagent.panel.read.sheet import Sheet, numbered, padded
 
 SMALL_SHEET = 200_000  # Cells.
-FAR = (200, 1000)  # Empty columns, and empty rows.
+FAR_COLUMNS, FAR_ROWS = 200, 1000
 MOST_FAR_CELLS = 20
 _ROW = re.compile(rb'\br="[A-Z]*(\d+)"')
 _WIDE_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
@@ -81,7 +81,7 @@ def _trimmed(xml: bytes, label: str, log: Log) -> bytes | None:
     if last_row * width <= max(SMALL_SHEET, len(xml)):
         return None
     cells = [(_column_number(found[1]), int(found[2]), found) for found in _FILLED_CELL.finditer(xml)]
-    columns, rows = (_reach({cell[axis] for cell in cells}, gap) for axis, gap in enumerate(FAR))
+    columns, rows = _reach({cell[0] for cell in cells}, FAR_COLUMNS), _reach({cell[1] for cell in cells}, FAR_ROWS)
     far = [found for column, row, found in cells if column > columns or row > rows]
     places = listed(((found[1] + found[2]).decode() for found in far), 3)
     if len(far) > MOST_FAR_CELLS:
