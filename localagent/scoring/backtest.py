@@ -94,7 +94,7 @@ class Backtest:
                 if observe:
                     observe(number, before, after)
 
-                shares, cash = np.where(wanted, after / auction.prices[entry], 0), max(1 - after.sum(), 0)
+                shares, cash = np.fmax(after / auction.prices[entry], 0), max(1 - after.sum(), 0)
                 worth = shares * (closes if end == self.last else auction.prices)[end]
                 values = np.concatenate([np.einsum("ds,s->d", closes[entry:end], shares), [worth.sum()]]) + cash
                 previous = np.concatenate([[1.0], values[:-1]])
@@ -138,6 +138,5 @@ class Backtest:
 
 def _equal_weights(wanted: Mask, frozen: Mask, before: Floats) -> Floats:
     """A holding that is halted or at a limit keeps its weight, and the others share the rest."""
-    after, free = np.where(frozen, before, 0.0), wanted & ~frozen
-    after[free] = max(1 - after.sum(), 0) / max(np.count_nonzero(free), 1)
-    return after
+    kept, free = before * frozen, wanted & ~frozen
+    return kept + free * float(max(1 - kept.sum(), 0) / max(np.count_nonzero(free), 1))

@@ -35,8 +35,8 @@ def quantiles_of_ranks(ranks: Ranks, valid: Mask, count: int) -> Buckets:
     stocks = count_rows(valid)[:, None]
     low, high = ranks.min(axis=1, keepdims=True), ranks.max(axis=1, keepdims=True)
     buckets: Buckets = np.ceil((ranks + (stocks - 1)) * count / np.maximum(2 * (stocks - 1), 1)).astype(np.int8)
-    buckets[ranks == low] = 1
-    buckets[ranks == high] = count
+    np.copyto(buckets, 1, where=ranks == low)
+    np.copyto(buckets, count, where=ranks == high)
     buckets *= valid & (stocks >= MIN_STOCKS) & (low < high)
     return buckets
 

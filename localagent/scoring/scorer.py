@@ -78,7 +78,17 @@ class Scorer:
 
     def all_daily(self, column: Floats) -> tuple[Floats, Floats, Floats]:
         """The rank IC, the IC and the residual rank IC."""
-        return self.daily(column, "rank_ic"), self.daily(column, "ic"), self.daily(column, "residual_rank_ic")
+        label, styles = self._label, self.label_and_styles
+        ranked, raw, residual = np.zeros(label.shape), np.zeros(label.shape), np.zeros(styles.shape)
+
+        def measure(dates: slice) -> None:
+            if block := label.blocks.get(dates.start):
+                values = column.take(self.rows[dates], mode="wrap")
+                raw[dates] = self._pearson_moments(values, dates)
+                block.measure_nested(values, ranked[dates], styles.blocks.get(dates.start), residual[dates])
+
+        for_each(measure, blocks_of(*self.rows.shape))
+        return partial_correlation(ranked), partial_correlation(raw), self.residual(residual)
 
     def summarise(self, column: Floats, rank_ic: Floats, ic: Floats, residual: Floats) -> Metrics:
         """`metrics`, for a caller that has the daily scores already."""
@@ -141,16 +151,18 @@ class Scorer:
         return Sections(self.rows, [self.forward_returns], MIN_STOCKS)
 
     def _pearson(self, column: Floats) -> Floats:
-        rows, forward = self.rows, self.forward_returns
-        moments = np.zeros((len(rows), 2, 2))
+        moments = np.zeros((len(self.forward_returns), 2, 2))
 
         def measure(dates: slice) -> None:
-            values = column.take(rows[dates], mode="wrap")
-            valid = (rows[dates] >= 0) & ~np.isnan(values) & ~np.isnan(forward[dates])
-            moments[dates] = pearson_moments(values, forward[dates], valid, MIN_STOCKS)
+            moments[dates] = self._pearson_moments(column.take(self.rows[dates], mode="wrap"), dates)
 
-        for_each(measure, blocks_of(*rows.shape))
+        for_each(measure, blocks_of(*self.rows.shape))
         return partial_correlation(moments)
+
+    def _pearson_moments(self, values: Floats, dates: slice) -> Floats:
+        forward = self.forward_returns[dates]
+        valid = (self.rows[dates] >= 0) & ~np.isnan(values) & ~np.isnan(forward)
+        return pearson_moments(values, forward, valid, MIN_STOCKS)
 
 
 def mean_of(daily: Floats) -> float | None:
