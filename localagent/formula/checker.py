@@ -93,13 +93,13 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 def operator_named(name: str) -> Operator:
     if name in OPERATORS:
         return OPERATORS[name]
-    close = _meant_by(name.lower())
+    close = meant_by(name.lower())
     elsewhere = "see `localagent operators`, or `localagent catalogue` for named indicators"
     advice = f"did you mean {' or '.join(each.signature for each in close)}?" if close else elsewhere
     raise FormulaError(f"there is no operator {name[:60]!r}; {FORMULAS.get(name.lower(), advice)}")
 
 
-def _meant_by(name: str) -> list[Operator]:
+def meant_by(name: str) -> list[Operator]:
     """Only another name for the same thing, or one slip of the finger: a mere likeness may mean something else."""
     name = name.replace("_", "")
     prefix = next((each for each in AXES if name.startswith(each)), "")
@@ -109,10 +109,10 @@ def _meant_by(name: str) -> list[Operator]:
     for guesses in ({name}, {bare}, {f"ts{bare}", f"cs{bare}"}):
         if found := [each for each in on_axis if guesses.intersection(spellings[each])]:
             return found
-    return [each for each in on_axis if name.isalpha() and _is_slip(name, spellings[each][0])]
+    return [each for each in on_axis if name.isalpha() and is_slip(name, spellings[each][0])]
 
 
-def _is_slip(typed: str, word: str) -> bool:
+def is_slip(typed: str, word: str) -> bool:
     """Two neighbours swapped or, in a longer word, one letter added, dropped or changed."""
     start = next(
         (place for place, (a, b) in enumerate(zip(typed, word, strict=False)) if a != b), min(len(typed), len(word))

@@ -162,7 +162,7 @@ def test_depth_limit_is_exact(wrap):
         parse(wrap.format(formula), SCOPE)
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", ["native", "qlib", "wq"])
 @pytest.mark.parametrize(
     "formula",
     ["(" * 9000, "-" * 9000 + "1", "abs(" * 2000, "1+" * 4000 + "1", "1**" * 3000 + "1", "1" * (MAX_LENGTH + 1)],

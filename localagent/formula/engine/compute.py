@@ -68,9 +68,17 @@ class Engine:
 
     def table(self, values: pl.Series) -> pl.DataFrame:
         """Date, symbol and factor on the included rows, sorted by date and then symbol."""
-        factor = pl.when(values == 0).then(0.0).otherwise(values)  # never -0.0
-        table = self.panel.frame.select("date", "symbol", factor=factor).filter(self.included)
-        return table.sort("date", maintain_order=True)
+        layout = self.layout
+        kept = layout.rows < layout.size if self._included is None else np.append(self._included, False)[layout.rows]
+        stocks = np.broadcast_to(np.arange(layout.shape[1], dtype=np.uint32), layout.shape)[kept]
+        factor = values.to_numpy().take(layout.rows[kept])
+        factor += 0.0  # never -0.0
+        columns = {
+            "date": layout.calendar.to_physical().to_numpy().repeat(kept.sum(axis=1)),
+            "symbol": self.panel.frame["symbol"].gather(layout.starts).gather(stocks),
+            "factor": factor,
+        }
+        return pl.DataFrame(columns, nan_to_null=True).cast({"date": pl.Date})
 
     def _column(self, node: Node) -> Column:
         node = expanded(node)

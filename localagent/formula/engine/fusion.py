@@ -94,14 +94,14 @@ class _Step:
         shortest = min(filter(None, lengths))
         # A condition's own warm-up leaves the result missing, and so hides any shorter one.
         if self.fills_missing and not (self.parameters[0].condition and lengths[0] == shortest):
-            given, shortest = [x if isinstance(x, float) else _whole(x, bars) for x in given], len(bars.before)
+            given, shortest = [x if isinstance(x, float) else _whole(x, bars) for x in given], len(bars)
         arrays = [np.array([x]) if isinstance(x, float) else x[-shortest:] for x in given]
         return _compute(
             self.operator, [x if p.condition else floats(x) for p, x in zip(self.parameters, arrays, strict=True)]
         )
 
     def _over_window(self, given: list[Value], bars: Bars) -> Any:
-        size = len(bars.before)
+        size = len(bars)
         shortest = min((len(x) for x in given if not isinstance(x, float)), default=size)
         if size - shortest + self.reach >= bars.longest:
             return np.full(size, np.nan)
@@ -133,8 +133,8 @@ def _compute(operator: Operator, arrays: list[Floats]) -> Floats:
 def _whole(value: Value, bars: Bars) -> Floats:
     """With an item for every row."""
     if isinstance(value, float):
-        return np.full(len(bars.before), value)
-    return floats(value) if len(value) == len(bars.before) else _settle(value, bars, np.empty(len(bars.before)))
+        return np.full(len(bars), value)
+    return floats(value) if len(value) == len(bars) else _settle(value, bars, np.empty(len(bars)))
 
 
 def _settle(value: NDArray[Any], bars: Bars, out: Floats) -> Floats:

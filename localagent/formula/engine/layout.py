@@ -16,8 +16,7 @@ class Layout:
     """Index arrays for a frame sorted by symbol and then date."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self._dates = frame["date"]
-        self._days: Indices = self._dates.to_physical().to_numpy()
+        self._days: Indices = frame["date"].to_physical().to_numpy()
         self.size = frame.height
         self.lengths: Integers = frame["symbol"].rle().struct.field("len").to_numpy().astype(np.int64)
         """Each stock's number of bars."""
@@ -27,7 +26,10 @@ class Layout:
     @cached_property
     def calendar(self) -> pl.Series:
         """Every date on which any stock has a bar, in order."""
-        return self._dates.unique().sort()
+        first = self._days.min() if self.size else 0
+        seen = np.zeros(self._days.max(initial=first) - first + 1, dtype=np.bool_)
+        seen[self._days - first] = True
+        return pl.Series("date", np.flatnonzero(seen) + first, dtype=pl.Int32).cast(pl.Date)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,14 +58,9 @@ class Layout:
         _, firsts = np.unique(self.starts // (2 * BLOCK_SIZE), return_index=True)
         return [slice(*bounds) for bounds in pairwise([*self.starts[firsts].tolist(), self.size])]
 
-    @cached_property
-    def bars_before(self) -> Indices:
-        """For each row, how many earlier bars its stock has."""
-        return np.arange(self.size, dtype=np.int32) - np.repeat(self.starts.astype(np.int32), self.lengths)
-
     def bars(self, rows: slice) -> Bars:
         stocks = slice(*self.starts.searchsorted((rows.start, rows.stop)))
-        return Bars(self.lengths[stocks], self.bars_before[rows], self._days[rows])
+        return Bars(self.lengths[stocks], self._days[rows])
 
     @cached_property
     def rows(self) -> Indices:

@@ -12,14 +12,20 @@ from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Indices, Integ
 class Bars:
     lengths: Integers
     """Each stock's number of bars."""
-    before: Indices
-    """For each row, how many earlier bars its stock has."""
     days: Indices
     """Since 1970."""
 
+    def __len__(self) -> int:
+        return len(self.days)
+
     @cached_property
     def rows(self) -> Integers:
-        return np.arange(len(self.before))
+        return np.arange(len(self))
+
+    @cached_property
+    def before(self) -> Integers:
+        """For each row, how many earlier bars its stock has."""
+        return self.rows - np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
 
     @cached_property
     def first(self) -> Mask:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache, reduce
 from typing import ClassVar, NamedTuple
 
-from localagent.formula.checker import FormulaError, Invocation, Scope, _is_slip, _meant_by
+from localagent.formula.checker import FormulaError, Invocation, Scope, is_slip, meant_by
 from localagent.formula.native import Native
 from localagent.formula.notations.constants import shortcut
 from localagent.formula.operators import OPERATORS
@@ -103,11 +103,11 @@ class Foreign(Native):
         """Only what means the same, or is a slip of the finger away: a name that is merely alike may mislead."""
         word, known = name.lower().replace("_", ""), signatures_of(type(self))
         usual = {each.lower().replace("_", ""): signatures[-1].text for each, signatures in known.items()}
-        meant = _meant_by(name.lower())
+        meant = meant_by(name.lower())
         calls = tuple(f"{operator.name}(" for operator in meant)
         close = [usual[word]] if word in usual else []
         close += [text for text, ours in self.translations.items() if ours.startswith(calls) and ours.count("(") == 1]
-        close += [text for each, text in usual.items() if each[:1] == word[:1] and _is_slip(word, each)]
+        close += [text for each, text in usual.items() if each[:1] == word[:1] and is_slip(word, each)]
         if (name in OPERATORS and word not in usual) or (meant and not close):
             ours = OPERATORS.get(name) or meant[0]
             return f"{ours.signature} is in our own notation, which needs no --dialect"
