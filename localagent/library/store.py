@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,11 @@ SCHEMA = """CREATE TABLE factors (
 )"""
 
 
+class Period(BaseModel, frozen=True):
+    search_end: date
+    holdout_start: date
+
+
 class Factor(BaseModel, frozen=True):
     """Stored, so a field that is added needs a default."""
 
@@ -35,12 +40,25 @@ class Factor(BaseModel, frozen=True):
     added: datetime = Field(default_factory=lambda: datetime.now(UTC))
     metrics: Metrics | None = None
     search: SearchOutcome | None = None
+    fitted_on: Period | None = None
+    """For a blend, or one member of a search's set: the dates that chose it, and those that did not."""
+    simulated: bool = True
+    """Whether a setup with no files means the simulated market, and not a frame in memory."""
     setup: dict[str, Any] = {}
     """The data and settings it was scored with."""
 
     @property
     def label(self) -> str:
         return self.name or str(self.id)
+
+    @property
+    def data(self) -> str | None:
+        """The files that it was scored on."""
+        files = self.setup.get("data")
+        return ", ".join(files) or None if isinstance(files, list) else files
+
+    def described(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"setup", "simulated"}) | {"data": self.data}
 
 
 class Library:
@@ -58,22 +76,26 @@ class Library:
             raise InputError(f"the library {self.path} is empty: keep a factor with `localagent library add`")
         return tuple(factor.expression for factor in factors)
 
-    def formulas(self) -> dict[str, str]:
-        """The named factors. Each formula is whole, so none depends on another entry."""
-        return {factor.name: factor.expression for factor in self.factors() if factor.name}
-
     def add(self, factor: Factor) -> Factor:
-        if factor.name is not None and not NAME.fullmatch(factor.name):
-            raise InputError(f"bad name {factor.name[:60]!r}: use a letter, then up to 59 letters, digits, _ . or -")
+        return self.add_all([factor])[0]
+
+    def add_all(self, factors: Sequence[Factor]) -> list[Factor]:
+        """All of them or, if one clashes, none."""
+        for name in (factor.name for factor in factors):
+            if name is not None and not NAME.fullmatch(name):
+                raise InputError(f"bad name {name[:60]!r}: use a letter, then up to 59 letters, digits, _ . or -")
         with self._transaction(writing=True) as database:
-            for other in self._read(database):
-                if other.expression == factor.expression:
-                    raise InputError(f"the library already has this formula, as {other.label}")
-                if factor.name and other.name == factor.name:
-                    raise InputError(f"the library already has a factor named {other.name}")
-            row = factor.name, factor.expression, factor.model_dump_json(exclude={"id", "name", "expression"})
-            inserted = database.execute("INSERT INTO factors (name, expression, details) VALUES (?, ?, ?)", row)
-        return factor.model_copy(update={"id": inserted.lastrowid})
+            kept = self._read(database)
+            for factor in factors:
+                for other in kept:
+                    if other.expression == factor.expression:
+                        raise InputError(f"the library already has this formula, as {other.label}")
+                    if factor.name and other.name == factor.name:
+                        raise InputError(f"the library already has a factor named {other.name}")
+                row = factor.name, factor.expression, factor.model_dump_json(exclude={"id", "name", "expression"})
+                inserted = database.execute("INSERT INTO factors (name, expression, details) VALUES (?, ?, ?)", row)
+                kept.append(factor.model_copy(update={"id": inserted.lastrowid}))
+        return kept[len(kept) - len(factors) :]
 
     def remove(self, labels: Sequence[str]) -> list[Factor]:
         """All of them or, if one is not there, none."""

@@ -1,9 +1,9 @@
 """The part of a proposal that its variants must keep to count as the same idea."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from localagent.combine.evaluator import Sketch, Sketcher, product
+from localagent.combine.sample import Matrix
 from localagent.combine.trees import size, with_windows
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Measure
@@ -33,21 +33,28 @@ class Core:
 
     ingredients: frozenset[str]
     largest: int
-    sketches: tuple[Sketch, ...]
+    sketches: tuple[Matrix, ...]
     """Of the proposal at several time scales, since choosing the scale is the search's job."""
     theme: Theme
-    other_styles: tuple[Sketch, ...]
+    other_styles: tuple[Matrix, ...]
     """The controls that the proposal is not. A variant must be more like the proposal than like any of them."""
 
     @classmethod
-    def of(cls, proposal: Node, sketcher: Sketcher, longest_window: int, theme: Theme) -> "Core":
+    def of(
+        cls,
+        proposal: Node,
+        sketch: Callable[[Node], Matrix],
+        controls: Sequence[Matrix],
+        longest_window: int,
+        theme: Theme,
+    ) -> "Core":
         def stretched(factor: float) -> Node:
             return with_windows(proposal, lambda window: 1 if window == 1 else min(window * factor, longest_window))
 
         scales = (proposal, stretched(1 / 4), stretched(3), call("ts_mean", proposal, min(20, longest_window)))
         largest = max(MAX_TERM_SIZE, size(proposal) + GROWTH)
-        sketches = tuple(sketcher.sketch(node) for node in scales)
-        others = (style for style in sketcher.controls if _likeness(style, sketches) < MOSTLY_A_CONTROL)
+        sketches = tuple(sketch(node) for node in scales)
+        others = (style for style in controls if _likeness(style, sketches) < MOSTLY_A_CONTROL)
         return cls(ingredients(proposal), largest, sketches, theme, tuple(others))
 
     def written_into(self, node: Node) -> bool:
@@ -56,11 +63,11 @@ class Core:
             return False
         return size(node) <= self.largest and self.ingredients <= found
 
-    def resembles(self, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
+    def resembles(self, sketch: Matrix, controls: Sequence[Matrix]) -> bool:
         rivals = MIN_SHARE_OF_CONTROL * _likeness(sketch, controls), _likeness(sketch, self.other_styles)
         return _likeness(sketch, self.sketches) >= max(MIN_LIKENESS, *rivals)
 
-    def admits(self, node: Node, sketch: Sketch, controls: Sequence[Sketch]) -> bool:
+    def admits(self, node: Node, sketch: Matrix, controls: Sequence[Matrix]) -> bool:
         """The looser test for a proposal, which may take another approach: the same inputs, and not just a control."""
         to_controls = _likeness(sketch, controls)
         return self.ingredients & INPUTS <= ingredients(node) and (
@@ -68,8 +75,8 @@ class Core:
         )
 
 
-def _likeness(sketch: Sketch, others: Sequence[Sketch]) -> float:
-    return max((abs(product(sketch, other)) for other in others), default=0)
+def _likeness(sketch: Matrix, others: Sequence[Matrix]) -> float:
+    return max((abs(float(sketch @ other)) for other in others), default=0)
 
 
 def ingredients(node: Node) -> frozenset[str]:

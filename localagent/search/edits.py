@@ -61,6 +61,8 @@ REPEATS = (
 )
 """Pairs of an outer and an inner operator."""
 CONSTANT_ON_EQUALS = named(Trait.CONSTANT_ON_EQUALS)
+NEEDING_BARS = named(Measure.COMOVEMENT, Measure.FIT, Measure.ASYMMETRY, Measure.TAILS)
+FEWEST_BARS = 5
 
 _BAR = ("open", "high", "low", "close", "vwap", "volume", "amount")
 _WINDOW, _NEW_WINDOW = Number(4998.0), Number(4999.0)
@@ -185,6 +187,12 @@ def has_cancelling_step(node: Node) -> bool:
     """Whether it sets something against itself, as `close / open` does once `close` is swapped for `open`."""
     steps = (part for part in parts(node) if isinstance(part, Call) and part.operator in CONSTANT_ON_EQUALS)
     return any(step.arguments[0] == step.arguments[1] for step in steps)
+
+
+def has_hasty_step(node: Node) -> bool:
+    """Whether it takes a correlation, a fit or a higher moment over too few bars for one."""
+    steps = (part for part in parts(node) if isinstance(part, Call) and part.operator in NEEDING_BARS)
+    return any(isinstance(window := step.arguments[-1], Number) and window.value < FEWEST_BARS for step in steps)
 
 
 def _never_negative(node: Node) -> bool:

@@ -12,9 +12,9 @@ from localagent.scoring.significance import Significance, newey_west
 from localagent.search.options import Objective
 from localagent.search.outcome import Verdict
 from localagent.search.split import Split
-from localagent.search.trials import MIN_COVERAGE
 
 SIGNIFICANCE_LEVEL = 0.025
+MIN_COVERAGE = 0.8
 
 
 @dataclass(frozen=True)

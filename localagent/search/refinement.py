@@ -1,106 +1,175 @@
-"""Spending the trials: edit the fittest formulas and those that best complement them, then try their blends."""
+"""Spending the trials in rounds: screen many formulas on a few stocks, and collect those that would add most."""
 
+import heapq
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
 
+import numpy as np
+
 from localagent.catalogue.entries import CATALOGUE
-from localagent.formula.checker import FormulaError, Scope, check
+from localagent.combine.trees import size
+from localagent.errors import InputError
+from localagent.formula.checker import Scope, check
+from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
-from localagent.search.core import Core
-from localagent.search.edits import Editor, has_cancelling_step, has_idle_step, has_repeated_step
-from localagent.search.pool import Pool
-from localagent.search.theme import Theme
-from localagent.search.trials import Refusal, Trial, Trials
+from localagent.search import templates
+from localagent.search.collection import SCALES, Candidate, Collection
+from localagent.search.core import MAX_TERM_SIZE, Core
+from localagent.search.edits import Editor, has_cancelling_step, has_hasty_step, has_idle_step, has_repeated_step
+from localagent.search.terms import Term, TermFinder, values_of
+from localagent.search.theme import Theme, own_columns
+from localagent.search.trials import Judge, Refusal, Trial, Trials
 
-ROUND = 16
-OPENING_SHARE = 0.2
-"""The share of trials that goes evenly to the seeds, whatever they scored."""
-BORROWED_SHARE = 0.15
-"""At most this share goes to catalogue entries that behave like a seed."""
-BLEND_TRIALS = 24
+SMALLEST_ROUND, LARGEST_ROUND = 25, 800
+CAPACITY = 800
+SAME_NICHE, OPENING_NICHE = 0.95, 0.9
+"""A formula that correlates more than this with one in the collection is not collected."""
+LONGEST_OPENER = 24
+OPENING_COLUMN_FORMULAS = 200
+LABEL_SHARE = 0.2
+"""How far the screen's target leans from the forecast to the returns, so that what the forecast misses is found."""
+FRESH_SHARE = 0.5
 PATIENCE = 500
-"""Edits in a row that give nothing new before the neighbourhood counts as exhausted."""
+"""Draws in a row that give nothing new before the neighbourhood counts as exhausted."""
 MIN_GROUP = 4
+
+Draw = tuple[Node, Core | None]
 
 
 class Refinement:
-    def __init__(self, trials: Trials, seed: int, theme: Theme) -> None:
-        self._trials = trials
-        self._theme = theme
-        self._random = Random(seed)
-        self._scope = Scope.of(trials.engine.panel)
-        self._editor = Editor(self._random, _groups(trials.engine.panel), longest_window=len(trials.dates) // 6)
-        self.longest_window = self._editor.windows[-1]
-        self._cores: dict[Node, Core] = {}
-        self.seeds: list[Trial] = []
-        self.pool = Pool(trials)
+    """A round depends only on the seed, its number and the collection, so a search can go on from any round's end."""
 
-    def plant(self, trial: Trial) -> None:
-        self.seeds.append(trial)
-        self._cores[trial.node] = Core.of(trial.node, self._trials.sketcher, self.longest_window, self._theme)
-        self.pool.offer(trial)
+    def __init__(self, trials: Trials, collection: Collection, seed: int, factors: int, *, discover: bool) -> None:
+        self.trials, self.collection = trials, collection
+        self.cores: list[Core] = []
+        """Of the idea's seeds. With none, the search ranges over everything."""
+        self.rounds = 0
+        panel = collection.sample.evaluator.scorer.engine.panel
+        self.scope, self._groups = Scope.of(panel), _groups(panel)
+        self.columns = [name for name in own_columns(self.scope) if name not in trials.barred]
+        self.longest_window = max(len(collection.sample.evaluator.dates) // 6, 5)
+        self._seed, self._discover = seed, discover
+        self._terms = 2 * factors
+        self._places = collection.sample.places_of(trials.screen)
 
-    def run(self) -> None:
-        trials = self._trials
-        reserve = min(BLEND_TRIALS, trials.left // 5)
-        self._borrow(int(BORROWED_SHARE * trials.left))
-        opening_ends = trials.spent + OPENING_SHARE * trials.left
-        while trials.left > reserve:
-            parents = self.seeds if trials.spent < opening_ends else self._parents()
-            if not self._breed(parents, min(ROUND, trials.left - reserve)):
-                if trials.spent >= opening_ends:
-                    break
-                opening_ends = 0
-        for blend in self.pool.blends():
-            for node in blend.forms:
-                if trials.left:
-                    with suppress(Refusal):
-                        trials.score(node, terms=len(blend.terms))
-
-    def _borrow(self, count: int) -> None:
-        """Try catalogue entries as variants of the seeds, since they hold shapes that edits seldom reach."""
-        relatives = []
+    def open(self, starts: Sequence[Node]) -> None:
+        """The first round: the library, the user's columns, the templates and the catalogue, whatever they score."""
+        own = self._parsed(templates.about_columns(self.columns)[:OPENING_COLUMN_FORMULAS])
+        usual, entries = self._parsed(list(templates.opening())), list[Node]()
         for entry in CATALOGUE:
-            with suppress(FormulaError, Refusal):
-                node = self._trials.sound(entry.tree(self._scope, {}))
-                if cores := [core for seed in self.seeds if (core := self._cores[seed.node]).written_into(node)]:
-                    relatives.append((node, self._random.choice(cores)))
-        for node, core in self._random.sample(relatives, min(count, len(relatives))):
-            self._try(node, core)
+            with suppress(InputError):
+                entries.append(entry.tree(self.scope, {}))
+        share = len(usual) // 3
+        for node in (*starts, *own[:60], *usual[:share], *entries, *own[60:], *usual[share:]):
+            if self.trials.left and (found := self._tried(node, self._core_for(node), LONGEST_OPENER)):
+                self._collect(*found, OPENING_NICHE)
+        self.rounds += 1
 
-    def _parents(self) -> list[Trial]:
-        """A formula listed twice is chosen twice as often."""
-        members = self.pool.members
-        in_blends = [term for blend in self.pool.blends()[:4] for _, term in blend.terms]
-        others = self._random.sample(members, min(4, len(members)))
-        return [*members[:3], *members[:8], *in_blends, *others, *self._random.choices(self.seeds, k=2)]
+    def advance(self, direction: Theme | None = None) -> bool:
+        """One round, along `direction` if there is one. False if nothing new could be drawn."""
+        trials, random = self.trials, Random(f"{self._seed} {self.rounds}")
+        judge, parents = self._prepared(random)
+        draw = self._drawer(random, parents, direction)
+        count = min(max(trials.spent // 2, SMALLEST_ROUND), LARGEST_ROUND)
+        start, screened = trials.spent, self._screened(draw, count)
+        best = heapq.nlargest(self._quota(count) * 2, screened, key=lambda found: judge.merit(found[0]))
+        room = len(self.collection.candidates) + self._quota(trials.spent - start)
+        for found in best:
+            if len(self.collection.candidates) < room:
+                self._collect(*found, SAME_NICHE)
+        self.rounds += 1
+        return trials.spent - start == count
 
-    def _breed(self, parents: list[Trial], count: int) -> bool:
-        """Score `count` new variants; False if there are not that many to be found."""
-        return all(any(self._vary(self._random.choice(parents).node) for _ in range(PATIENCE)) for _ in range(count))
+    def leaders(self, count: int) -> list[Candidate]:
+        """The formulas that the set would be made of now, the most useful first."""
+        regression, candidates = self.collection.regression(), self.collection.candidates
+        terms = TermFinder(self.collection).singles(regression.forecast(regression.weights), count)
+        return [candidates[place] for place in dict.fromkeys(term[0].candidate for term in terms)]
 
-    def _vary(self, parent: Node) -> bool:
-        node = self._editor.edited(parent)
-        while self._random.random() < 0.3:
-            node = self._editor.edited(node)
-        flaws = (has_repeated_step, has_cancelling_step)
-        if has_idle_step(node) or any(has_flaw(node) and not has_flaw(parent) for has_flaw in flaws):
-            return False
-        return self._try(node, self._cores[parent])
+    def _quota(self, screened: int) -> int:
+        return math.ceil((2.2 if self._discover else 1.2) * math.sqrt(screened))
 
-    def _try(self, node: Node, core: Core) -> bool:
+    def _prepared(self, random: Random) -> tuple[Judge, list[Candidate]]:
+        collection, screen = self.collection, self.trials.screen
+        regression, candidates = collection.regression(), collection.candidates
+        terms: list[Term] = TermFinder(collection).singles(regression.forecast(regression.weights), self._terms)
+        forecast = np.zeros(len(self._places), np.float32)
+        for candidate, (linear, square) in zip(candidates, regression.weights.reshape(-1, 2) * SCALES, strict=True):
+            ranks = candidate.ranks(self._places)
+            forecast += ranks * (np.float32(linear) + np.float32(square) * ranks)
+        target = forecast + np.float32(LABEL_SHARE) * (collection.sample.label.take(self._places) - forecast)
+        members = [
+            *(c[screen.valid] for c in screen.controls),
+            *(values_of(t, candidates, self._places) for t in terms),
+        ]
+        chosen = [candidates[term[0].candidate] for term in terms]
+        strongest = heapq.nlargest(8, candidates, key=lambda candidate: candidate.score(collection.fitting))
+        parents = [*chosen, *chosen, *strongest, *random.choices(candidates, k=len(chosen) + 4)]
+        collection.trim(CAPACITY, regression.weights, {parent.node for parent in parents})
+        return Judge(target, members), parents
+
+    def _drawer(self, random: Random, parents: list[Candidate], direction: Theme | None) -> Callable[[], Draw | None]:
+        editor = Editor(random, self._groups, self.longest_window)
+
+        def fresh() -> Draw | None:
+            nodes = self._parsed([templates.drawn(random, self.columns, self._groups, self.longest_window)])
+            return (nodes[0], self._core_for(nodes[0], random)) if nodes else None
+
+        def edited() -> Draw | None:
+            parent = random.choice(parents)
+            node = editor.edited(parent.node)
+            while random.random() < 0.3:
+                node = editor.edited(node)
+            flaws = (has_idle_step, has_repeated_step)
+            return None if any(has(node) and not has(parent.node) for has in flaws) else (node, parent.core)
+
+        def draw() -> Draw | None:
+            drawn = fresh() if random.random() < FRESH_SHARE else edited()
+            return None if drawn and direction and direction.lacking_in(drawn[0]) else drawn
+
+        return draw
+
+    def _screened(self, draw: Callable[[], Draw | None], count: int) -> Iterator[tuple[Trial, Core | None]]:
+        goal, idle = self.trials.spent + count, 0
+        while self.trials.spent < goal and self.trials.left and idle < PATIENCE:
+            drawn = draw()
+            found = drawn and self._tried(*drawn, MAX_TERM_SIZE)
+            idle = 0 if found else idle + 1
+            if found:
+                yield found
+
+    def _tried(self, node: Node, core: Core | None, longest: int) -> tuple[Trial, Core | None] | None:
+        if self.cores and core is None:
+            return None
         try:
-            check(node, self._scope)
-            node = self._trials.sound(node)
-            if not core.written_into(node):
-                return False
-            trial = self._trials.score(node, core)
-        except (FormulaError, Refusal):
-            return False
-        self._cores[node] = core
-        self.pool.offer(trial)
-        return True
+            check(node, self.scope)
+            node = self.trials.sound(node)
+            if has_cancelling_step(node) or has_hasty_step(node):
+                return None
+            if not (core.written_into(node) if core else size(node) <= longest):
+                return None
+            trial = self.trials.run(node, core)
+        except (InputError, Refusal):
+            return None
+        return (trial, core) if trial.new else None
+
+    def _collect(self, trial: Trial, core: Core | None, niche: float) -> None:
+        if self.collection.likeness(trial.sketch) < niche:
+            self.collection.add(trial.node, core, trial.sketch)
+
+    def _core_for(self, node: Node, random: Random | None = None) -> Core | None:
+        cores = [core for core in self.cores if core.written_into(node)]
+        return None if not cores else random.choice(cores) if random else cores[0]
+
+    def _parsed(self, formulas: Sequence[str]) -> list[Node]:
+        nodes = []
+        for formula in formulas:
+            with suppress(InputError):
+                nodes.append(parse(formula, self.scope))
+        return nodes
 
 
 def _groups(panel: Panel) -> tuple[str, ...]:

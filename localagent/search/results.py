@@ -1,5 +1,6 @@
 """What a search's tools return. Each becomes an observation through `str`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from localagent.formula.printer import to_text
@@ -32,3 +33,19 @@ class Refined:
 
     def __str__(self) -> str:
         return f"Refined: the best of {self.trials} formulas scores {self.score:+.3f}."
+
+
+@dataclass(frozen=True)
+class Explored:
+    trials: int
+    entered: tuple[Node, ...]
+    """The new formulas that the set would now use."""
+    lacking: tuple[str, ...]
+    """The kinds of factor that it has none of."""
+    refusals: Mapping[str, int]
+
+    def __str__(self) -> str:
+        entered = "; ".join(map(to_text, self.entered[:3]))
+        notes = [f"Tried {self.trials} formulas: {f'the set took {entered}' if entered else 'none adds to the set'}."]
+        notes += [f"{count} more were {cause}." for cause, count in self.refusals.items()]
+        return " ".join([*notes, f"The set lacks {', '.join(self.lacking)}."] if self.lacking else notes)

@@ -1,7 +1,8 @@
 """Cutting a panel's dates into a search period, a gap and a holdout."""
 
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from itertools import pairwise
 
 from localagent.errors import InputError
 from localagent.panel.panel import Panel
@@ -41,5 +42,20 @@ class Split:
         return cls(dates[0], dates[before - gap - 1], dates[before], dates[-1], horizon, delay)
 
     def searchable(self, panel: Panel) -> Panel:
-        """A new panel of the rows up to the gap. Warnings and findings about the whole panel are left behind."""
-        return Panel(panel.frame.filter(panel.frame["date"] <= self.search_end), simulated=panel.simulated)
+        """The rows up to the gap, without the warnings, which tell of the whole panel."""
+        return replace(panel.before(self.search_end + timedelta(days=1)), warnings=())
+
+    def earlier(self, searchable: Panel, folds: int) -> list["Split"]:
+        """Splits whose holdouts are equal parts of the second half of the search period."""
+        dates = searchable.frame["date"].unique().sort()
+        dates = dates.filter(dates >= self.search_start)
+        cuts = [len(dates) * (folds + fold) // (2 * folds) for fold in range(folds + 1)] if folds else []
+        try:
+            return [
+                Split.of(searchable, dates[first], self.horizon, self.delay, self.search_start, dates[after - 1])
+                for first, after in pairwise(cuts)
+            ]
+        except InputError:
+            raise InputError(
+                f"the {len(dates)} dates before the holdout are too few for --walk-forward {folds}"
+            ) from None

@@ -1,7 +1,7 @@
 """What an idea's words require of every formula in its search. They rule formulas out, and supply none."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from localagent.combine.trees import places
@@ -9,7 +9,7 @@ from localagent.formula.checker import Scope
 from localagent.formula.operators import named
 from localagent.formula.registry import Axis, Kind, Measure
 from localagent.formula.tree import Call, Name, Node, Number, parts
-from localagent.request.glossary import gloss
+from localagent.request.vocabulary import paraphrase
 
 LONGEST_SHORT_TERM = 60
 
@@ -26,7 +26,7 @@ _SET_ASIDE = re.compile(r"\b(without|ignor\w+|regardless of|exclude|not using|in
 class Subject:
     label: str
     wording: str
-    """A pattern over the idea's gloss, so it serves both languages."""
+    """A pattern over the idea's paraphrase, so it serves both languages."""
     is_in: Callable[[Node], bool]
     of_prices: bool = True
     """Whether it speaks of prices, unless the idea names another input."""
@@ -88,6 +88,8 @@ _SUBJECTS = (
     Subject("short windows", r"short term(?!.*long)", _is_short, of_prices=False),
 )
 _DIRECTION = r"momentum|revers(al|ion)|oversold|overbought|rebound|winners|losers|bounce|breakout|drawdown|uptrend"
+_ORDINARY = {"change", "value", "price", "return", "range", "ratio", "rate", "trend", "factor", "signal", "stock"}
+"""Words that an idea may use without meaning a column of that name."""
 _GROUPS = r"\b(sector|industry|industries)"
 
 
@@ -96,14 +98,17 @@ class Theme:
     subjects: tuple[Subject, ...]
     """Empty if the idea names nothing that can be checked."""
     any_will_do: bool = False
+    columns: tuple[str, ...] = ()
+    """The user's own columns that the idea names."""
 
     @classmethod
     def of(cls, idea: str, scope: Scope) -> "Theme":
-        own = set(scope.numeric) - _PRICES - _ACTIVITY
-        words = _SET_ASIDE.sub("", gloss(idea, verbatim=sorted(own)))
-        # Only a name that could be no ordinary word, since "value" or "change" may be a column and not be meant.
-        meant = sorted(name for name in own if not re.fullmatch("[a-z]{4,}", name) and name in words.split())
+        own = set(own_columns(scope))
+        words = _SET_ASIDE.sub("", paraphrase(_with_column_names(idea, own), verbatim=sorted(own)))
+        meant = tuple(sorted(name for name in own if _is_meant(name, words)))
         subjects = [Subject(name, "", _uses(name), of_prices=False) for name in meant]
+        # A column called `analyst_momentum` does not ask for momentum.
+        words = " ".join(word for word in words.split() if word not in meant)
         for subject in _SUBJECTS:
             if re.search(subject.wording, words):
                 # A panel's own column may hold the very thing, as `iv` or `spread` does.
@@ -117,7 +122,7 @@ class Theme:
         any_will_do = len(subjects) > 1 and " or " in words
         if not (other_inputs or any_will_do) and any(subject.of_prices for subject in subjects):
             subjects.append(_or_columns(_PRICE, own))
-        return cls(tuple(subjects), any_will_do)
+        return cls(tuple(subjects), any_will_do, meant)
 
     def lacking_in(self, node: Node) -> list[str]:
         lacking = [subject.label for subject in self.subjects if not subject.is_in(node)]
@@ -126,3 +131,26 @@ class Theme:
 
 def _or_columns(subject: Subject, columns: set[str]) -> Subject:
     return Subject(subject.label, "", lambda node: subject.is_in(node) or _uses(*columns)(node), subject.of_prices)
+
+
+def own_columns(scope: Scope) -> list[str]:
+    """The numbers that a panel has besides its bars and a benchmark's."""
+    bars = {*_PRICES, "volume", "amount"}
+    return [name for name in scope.numeric if name not in bars and not name.startswith("benchmark_")]
+
+
+def subjects_missing_from(nodes: Sequence[Node], columns: Iterable[str]) -> tuple[str, ...]:
+    subjects = [*_SUBJECTS, *(Subject(name, "", _uses(name)) for name in columns)]
+    return tuple(subject.label for subject in subjects if not any(map(subject.is_in, nodes)))
+
+
+def _with_column_names(idea: str, columns: Iterable[str]) -> str:
+    """People write "short interest" for `short_interest`."""
+    for name in sorted(columns, key=lambda name: (-len(name), name)):
+        spelling = "[ _-]?".join(map(re.escape, name.split("_")))
+        idea = re.sub(rf"(?<![A-Za-z0-9_]){spelling}s?(?![A-Za-z0-9_])", f" {name} ", idea, flags=re.IGNORECASE)
+    return idea
+
+
+def _is_meant(column: str, words: str) -> bool:
+    return column in words.split() and (column not in _ORDINARY or words.strip() == column or "column" in words)

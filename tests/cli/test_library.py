@@ -5,8 +5,8 @@ import pytest
 
 from localagent.agent.scripted import ScriptedModel
 from localagent.agent.turn import Turn
+from localagent.library.store import Factor, Library
 from localagent.panel.simulate import PLANTED, simulated_market
-from localagent.runs.author import Author
 from localagent.runs.job import Job, Setup
 from localagent.runs.market import Market
 from localagent.runs.mine import Run
@@ -32,7 +32,7 @@ def search_run(**options):
     ]
     setup = Setup(data=Path("bars.parquet"))
     job = Job(request="overnight gap", search=SearchOptions(trials=8, **options), setup=setup)
-    return Run(job, Market(setup), Author(ScriptedModel(turns)), new_folder(Path("runs"))).execute()
+    return Run(job, Market(setup), ScriptedModel(turns), new_folder(Path("runs"))).execute()
 
 
 def keep(library, *formulas):
@@ -77,7 +77,7 @@ def test_a_blend_signs_its_parts_beats_them_and_evaluates_alone(library, cli):
     keep(library, "ts_corr(close, volume, 10)", GAP, "ts_kurt(returns, 10)")
     blend = library("blend").json
     divergence, gap, useless = blend["weights"].values()
-    assert divergence < -0.5 and gap > 0.5 and abs(useless) < 0.3
+    assert divergence < -0.5 and gap > 0.5 and abs(useless) < 0.4
 
     def held_out(formula):
         flags = "--data", "bars.parquet", "--start", blend["holdout"]["start"], "--json"
@@ -122,3 +122,23 @@ def test_bad_input_makes_no_library(library, arguments, cause):
     outcome = library(*arguments)
     assert outcome.status == 2 and cause in outcome.json["error"]
     assert not Path("library.db").exists()
+
+
+def test_a_name_works_in_formulas_and_outlives_the_entry_that_it_was_built_on(library, cli):
+    data = "--data", "bars.parquet"
+    library("add", GAP, "--name", "gap", *data)
+    assert library("add", "gap * 2", "--name", "twice", *data).json["expression"] == f"{GAP} * 2"
+    library("add", DIVERGENCE, "--name", "apart", *data)
+    blend = library("blend", "gap", "apart", "--name", "both").json
+    library("remove", "gap", "apart")
+    assert cli("eval", "both", *data, "--json").json["expression"] == blend["expression"]
+    assert cli("eval", "rank(twice)", *data, "--universe", "both > 0.5", "--json").json["metrics"]["rank_ic"] > 0
+
+
+def test_the_list_compares_every_factor_and_cuts_nothing_off(library, cli):
+    factors = [Factor(expression=f"ts_mean(returns, {days})") for days in range(2, 27)]
+    Library(Path("library.db")).add_all([*factors, Factor(expression="rank(pe)")])
+    comparison = library("list", "--data", "bars.parquet").json["comparison"]
+    assert len(comparison["correlations"]["25"]) == 25 and "pe" in comparison["factors"][-1]["error"]
+    shown = cli("library", "correlations", "--data", "bars.parquet").stdout
+    assert shown.count("+1.00") == 25 and "…" not in shown

@@ -112,11 +112,11 @@ def test_only_an_idea_that_the_catalogue_lacks_can_be_declined(search):
 
 
 def test_an_interrupted_search_saves_nothing_and_is_no_look(search, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched:
-        patched.setattr(Refinement, "run", interrupt)
+        patched.setattr(Refinement, "open", interrupt)
         assert search().status == 130
     assert not Path("output.csv").exists()
     assert "looked at" not in search().stdout

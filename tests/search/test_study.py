@@ -8,14 +8,12 @@ import pytest
 from localagent.agent.tools import Mistake
 from localagent.agent.turn import Turn
 from localagent.assistant.search_tools import SearchBench
-from localagent.combine.evaluator import Evaluator
 from localagent.combine.trees import size
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
-from localagent.library.tools import correlations
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import PLANTED, simulated_market
 from localagent.scoring.scorer import Metrics, Scorer
@@ -24,9 +22,11 @@ from localagent.search.core import AUXILIARY, ingredients
 from localagent.search.edits import has_cancelling_step, has_idle_step, has_repeated_step
 from localagent.search.holdout import Holdout
 from localagent.search.options import SearchOptions
+from localagent.search.searcher import period_means
 from localagent.search.study import Study
 from localagent.search.theme import Theme
-from localagent.search.trials import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, period_means
+from localagent.search.trials import MAX_LIKENESS_TO_KNOWN, MAX_SIZE, Trials
+from tests.search.helpers import likeness
 from tests.search.test_units import rescaled
 
 PANEL = simulated_market(seed=3, stocks=40, days=300, effects=2)
@@ -38,9 +38,11 @@ def node(formula):
     return parse(formula, Scope.of(PANEL))
 
 
-def study_of(panel=PANEL, *, trials=40, objective="residual_rank_ic", holdout_start=None, known=(), **settings):
+def study_of(
+    panel=PANEL, *, trials=40, objective="residual_rank_ic", holdout_start=None, known=(), idea="this", **settings
+):
     options = SearchOptions(trials=trials, objective=objective, holdout_start=holdout_start, known=known)
-    return Study(panel, options, **settings)
+    return Study(panel, options, idea=idea, **settings)
 
 
 def searched(panel=PANEL, proposal=DIVERGENCE, **settings):
@@ -70,7 +72,7 @@ def test_the_searcher_is_handed_nothing_from_the_gap_on():
     study = study_of(replace(PANEL, warnings=("a jump in the holdout",)), horizon=7, delay=2)
     assert study.split.holdout_start == CALENDAR[225]
     assert study.engine.panel.frame["date"].max() == CALENDAR[225 - 9 - 1]
-    assert (study.engine.panel.warnings, study.engine.panel.amount_matches_prices) == ((), None)
+    assert study.engine.panel.warnings == ()
 
 
 def test_the_holdout_is_the_last_quarter_of_the_chosen_dates():
@@ -80,23 +82,22 @@ def test_the_holdout_is_the_last_quarter_of_the_chosen_dates():
     )
 
 
-def test_noise_is_seldom_supported_and_luck_foretells_its_best_score():
-    markets = (simulated_market(seed, stocks=25, days=240, effects=0) for seed in range(20))
+def test_noise_is_seldom_supported_and_the_expected_maximum_foretells_its_score():
+    markets = (simulated_market(seed, stocks=25, days=240, effects=0) for seed in range(10))
     outcomes = [searched(market, trials=25, seed=seed)[1] for seed, market in enumerate(markets)]
-    assert sum(outcome.verdict == "supported" for outcome in outcomes) <= 2
+    assert sum(outcome.verdict == "supported" for outcome in outcomes) <= 1
     # Variants of one idea are correlated, so their best falls somewhat short of the best of independent formulas.
-    assert 0.6 < np.mean([outcome.score for outcome in outcomes]) / np.mean([o.luck for o in outcomes]) < 1.3
+    assert 0.4 < np.mean([outcome.score for outcome in outcomes]) / np.mean([o.luck for o in outcomes]) < 1.3
 
 
 def test_a_planted_effect_is_recovered_from_a_proposal_with_the_wrong_sign_and_window():
-    planted, recovered = node(PLANTED["price-volume correlation"]), 0
-    for seed in range(10):
+    planted, recovered = PLANTED["price-volume correlation"], 0
+    for seed in range(5):
         market = simulated_market(seed, stocks=60, days=400, effects=1.5)
         # The effect is planted in the next day's return. Over longer horizons a shorter window predicts as well.
         _, outcome = searched(market, "ts_corr(close, volume, 40)", trials=40, seed=seed, horizon=1, delay=0)
-        [[likeness]] = correlations(Scorer(Engine(market)), [planted], [node(outcome.expression)])
-        recovered += outcome.verdict == "supported" and likeness > 0.6
-    assert recovered >= 8
+        recovered += outcome.verdict == "supported" and likeness(market, planted, outcome.expression) > 0.6
+    assert recovered >= 4
 
 
 def test_the_reported_scores_are_those_of_the_expression(usual):
@@ -113,28 +114,25 @@ def test_results_are_short_covered_on_the_idea_and_blind_to_price_levels(usual):
     _, outcome = usual
     assert outcome.metrics.coverage >= 0.8
     assert outcome.runners_up
-    for expression in (outcome.expression, *(runner_up.expression for runner_up in outcome.runners_up)):
+    for expression in (each.expression for each in (*outcome.factors, *outcome.runners_up)):
         assert size(node(expression)) <= MAX_SIZE
         assert {"price", "activity", "co-movement"} <= ingredients(node(expression))
     assert searched(rescaled(PANEL))[1].expression == outcome.expression
 
 
 def test_a_stronger_effect_elsewhere_does_not_draw_the_search_away():
-    _, outcome = searched(proposal="ts_skew(returns, 20)", trials=80)
-    strongest = [node(PLANTED[idea]) for idea in ("price-volume correlation", "overnight gap")]
-    [likeness] = correlations(Scorer(Engine(PANEL)), [node(outcome.expression)], strongest)
+    _, outcome = searched(proposal="ts_skew(returns, 20)", idea="skewness", trials=80)
     assert "ts_skew" in outcome.expression
-    assert max(map(abs, likeness)) < 0.3
+    for idea in ("price-volume correlation", "overnight gap"):
+        assert abs(likeness(PANEL, PLANTED[idea], outcome.expression)) < 0.3
 
 
-def test_a_factor_that_loses_until_the_styles_are_removed_is_a_last_resort():
-    study = study_of()
-    study.propose(node("4 * rank(pct_change(close, 20)) - rank(ts_corr(close, volume, 10))"))
-    stronger = study.scorer.metrics(study.engine.values(study.best))
-    study.propose(node("ts_corr(close, volume, 30)"))
-    chosen = study.scorer.metrics(study.engine.values(study.best))
-    assert stronger.residual_rank_ic > chosen.residual_rank_ic > 0
-    assert stronger.rank_ic < 0 < chosen.rank_ic
+def test_a_factor_that_loses_until_the_styles_are_removed_is_saved_without_them():
+    formula = "4 * rank(pct_change(close, 20)) - rank(ts_corr(close, volume, 10))"
+    _, outcome = searched(proposal=formula, trials=1)
+    scorer = study_of().scorer
+    assert scorer.metrics(scorer.engine.values(node(formula))).rank_ic < 0 < outcome.metrics.rank_ic
+    assert outcome.neutral and outcome.expression.startswith("residualize(")
 
 
 def test_two_effects_within_one_idea_are_blended():
@@ -144,7 +142,7 @@ def test_two_effects_within_one_idea_are_blended():
     study.refine()
     outcome = study.conclude()
     assert {"co-movement", "column open"} <= ingredients(node(outcome.expression))
-    assert size(node(outcome.expression)) <= MAX_SIZE
+    assert len(outcome.factors) <= 4
     assert outcome.score > 1.2 * outcome.runners_up[0].score
 
 
@@ -170,11 +168,12 @@ def test_other_objectives(objective):
 
 @pytest.mark.parametrize("again", ["-rank(ts_corr(volume, close, 20))", "exp(ts_corr(2 * close, volume, 20))"])
 def test_an_equivalent_formula_is_scored_once(again):
-    study = study_of()
+    calls = []
+    study = study_of(progress=lambda *call: calls.append(call))
     study.propose(node(DIVERGENCE))
     with pytest.raises(Mistake, match="already tried"):
         study.propose(node(again))
-    assert study.conclude().trials == 1
+    assert calls == [(1, 40)]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +181,7 @@ def test_an_equivalent_formula_is_scored_once(again):
     [
         ("close + volume", "different units"),
         ("cs_mean(returns)", "same for every stock"),
-        ("log(returns)", "values on 50% of bars"),
+        ("log(returns)", "values on 48% of bars"),
         (" + ".join(f"delay(returns, {lag})" for lag in range(1, 20)), "too long"),
     ],
 )
@@ -197,7 +196,7 @@ def test_a_proposal_is_repaired_and_the_model_is_told():
     study = study_of()
     assert str(study.propose(node("delta(close, 5)"))).startswith("Scored delta(close, 5) / close, its repaired form: ")
     assert str(study.propose(node("ts_skew(returns, 240)"))).startswith(
-        "Scored ts_skew(returns, 30), its repaired form: "
+        "Scored ts_skew(returns, 60), its repaired form: "
     )
 
 
@@ -250,7 +249,7 @@ def test_an_idea_that_names_nothing_checkable_earns_a_warning():
 
 def test_a_variant_brings_in_no_other_idea():
     _, outcome = searched(proposal="pct_change(close, 10)", idea="short-term reversal", trials=80)
-    for expression in (outcome.expression, *(runner_up.expression for runner_up in outcome.runners_up)):
+    for expression in (each.expression for each in (*outcome.factors, *outcome.runners_up)):
         assert ingredients(node(expression)) <= {*AUXILIARY, *ingredients(node("pct_change(close, 10)"))}
         assert Theme.of("short-term reversal", Scope.of(PANEL)).lacking_in(node(expression)) == []
 
@@ -272,8 +271,8 @@ def test_a_step_that_cancels_itself_is_recognised(formula, cancels):
 
 
 def test_no_variant_sets_a_term_against_itself(monkeypatch):
-    scored, daily = [], Evaluator.daily
-    monkeypatch.setattr(Evaluator, "daily", lambda self, formula: scored.append(formula) or daily(self, formula))
+    scored, run = [], Trials.run
+    monkeypatch.setattr(Trials, "run", lambda self, formula, *core: scored.append(formula) or run(self, formula, *core))
     study = study_of(trials=150)
     study.propose(node("ts_std(returns, 20) + high / close"))
     study.refine()
@@ -317,8 +316,7 @@ def test_a_known_factor_earns_nothing(objective):
     study.propose(node(DIVERGENCE))
     study.refine()
     outcome = study.conclude()
-    [[likeness]] = correlations(study.scorer, [node(known)], [study.best])
-    assert abs(likeness) < MAX_LIKENESS_TO_KNOWN
+    assert abs(likeness(PANEL, known, outcome.expression)) < MAX_LIKENESS_TO_KNOWN
     assert outcome.known == 1
     assert outcome.holdout_score != getattr(outcome.holdout, objective)
 

@@ -1,0 +1,116 @@
+"""From the collection to the set: its size and shape are chosen on dates that the fitting did not see."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from localagent.combine.evaluator import Evaluator
+from localagent.combine.pool import Pool, exact_pool, rounded_weights
+from localagent.combine.sample import Sample
+from localagent.combine.trees import negated, weighted_sum
+from localagent.formula.kernels.floats import Floats
+from localagent.formula.tree import Node, call
+from localagent.scoring.significance import newey_west
+from localagent.search.collection import Candidate, Collection
+from localagent.search.terms import LOW, MIDDLE, Term, TermFinder, formula_of, values_of
+
+RIDGES = (0.2, 1.0, 5.0, 25.0)
+TOLERANCE = 0.5
+"""A larger set is kept if it validates within this many standard errors of the best."""
+CROWDED, CLEAR_LEAD = 0.6, 1.5
+LEAST_T = 2.0
+COVERED = 0.9
+FIFTH = 0.2
+
+
+@dataclass(frozen=True)
+class Weighted:
+    node: Node
+    weight: float
+    t: float
+    loss: float
+
+
+@dataclass(frozen=True)
+class FactorSet:
+    node: Node
+    members: tuple[Weighted, ...]
+    formulas: frozenset[Node]
+    """The candidates that the members are made of."""
+    validation_score: float
+    neutral: bool
+    """Whether the controls are regressed out in `node`."""
+
+
+def select(collection: Collection, most: int, *, discover: bool) -> FactorSet | None:
+    """A discovery may multiply ranks, and has the controls regressed out of its sum."""
+    regression, finder = collection.regression(RIDGES, interactions=discover), TermFinder(collection)
+    forecast = regression.forecast(regression.weights)
+    if not (path := finder.singles(forecast, most)):
+        return None  # Every formula repeats a control.
+    scores, horizon = _validated(collection, path, discover), collection.sample.evaluator.scorer.horizon
+    best = max(scores, key=np.mean)
+    count = max(size for size, daily in enumerate(scores, start=1) if _lead(best, daily, horizon) < TOLERANCE)
+    validation, multiplied = scores[count - 1], False
+    if discover:
+        daily = _validated(collection, finder.products(forecast, path[: count + 1]), discover)[-1]
+        # A set with room to spare can hold each effect in a member of its own, which reads better.
+        needed = -TOLERANCE if count > CROWDED * most else CLEAR_LEAD
+        if multiplied := _lead(daily, validation, horizon) > needed:
+            count, validation = min(count + 1, most), daily
+
+    forecast = regression.forecast(regression.refitted())
+    terms = finder.singles(forecast, count)
+    terms = finder.products(forecast, terms) if multiplied else terms
+    return _weighted(collection, terms, float(validation.mean()), discover)
+
+
+def _validated(collection: Collection, terms: Sequence[Term], neutral: bool) -> list[Floats]:
+    """The daily scores, on the dates left out, of the first term, the first two, and so on."""
+    values = (values_of(term, collection.candidates) for term in terms)
+    pool, fitting = Pool(collection.sample, values, len(terms), neutral=neutral), collection.fitting
+    return [pool.daily(pool.weights(range(count + 1), fitting), ~fitting) for count in range(len(terms))]
+
+
+def _lead(first: Floats, second: Floats, horizon: int) -> float:
+    """In standard errors; infinite where there are too few dates to tell."""
+    if test := newey_west(first - second, horizon):
+        return test.t
+    return math.copysign(math.inf, difference) if (difference := float((first - second).mean())) else 0.0
+
+
+def _weighted(collection: Collection, terms: Sequence[Term], validation: float, neutral: bool) -> FactorSet:
+    """The weights come from every bar of the search period, and from the members as `eval` computes them."""
+    evaluator, candidates = collection.sample.evaluator, collection.candidates
+    nodes = [formula_of(term, candidates) for term in terms]
+    pool = exact_pool(Sample(evaluator), nodes, neutral=neutral)
+    kept = pool.pruned(range(len(nodes)), LEAST_T)
+    weights = rounded_weights(pool.weights(kept))
+    figures = zip(kept, pool.steadiness(kept), pool.losses(kept), strict=True)
+    members = [Weighted(nodes[i], weights[i] or 1.0, t, loss) for i, t, loss in figures if weights[i] or len(kept) == 1]
+    members.sort(key=lambda member: -member.loss)
+    node = weighted_sum([(member.weight, member.node) for member in members])
+    if len(kept) == 1 and not neutral and evaluator.objective != "ic":
+        node = _plain(terms[kept[0]], candidates, members[0].weight) or node
+    # A factor that loses money until its controls are removed is saved without them.
+    neutral = bool(evaluator.controls) and (neutral or evaluator.uncontrolled(node) <= 0)
+    formulas = frozenset(candidates[rank.candidate].node for i in kept for rank in terms[i])
+    return FactorSet(evaluator.neutral(node) if neutral else node, tuple(members), formulas, validation, neutral)
+
+
+def _plain(term: Term, candidates: Sequence[Candidate], weight: float) -> Node | None:
+    """A lone power of one rank orders stocks as the formula itself does."""
+    shift, candidate = term[0].shift, candidates[term[0].candidate]
+    if shift == MIDDLE or candidate.coverage < COVERED:
+        return None
+    return candidate.node if (weight > 0) != (shift == LOW) else negated(candidate.node)
+
+
+def turnover(evaluator: Evaluator, member: Weighted) -> float:
+    """The share of its best fifth that is replaced from one horizon to the next."""
+    scorer = evaluator.scorer
+    ranks = scorer.matrix(call("rank", member.node if member.weight > 0 else negated(member.node)))
+    held = ranks[evaluator.dates[:: scorer.horizon]] > 1 - FIFTH
+    return float((held[1:] & ~held[:-1]).sum() / max(held[1:].sum(), 1))
