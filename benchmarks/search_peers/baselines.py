@@ -1,52 +1,35 @@
-"""Ways to pick a factor with no idea in mind. They use the search's own trials, so the same rules and fitness."""
+"""The classic factors, chosen on the search period under the search's own rules."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from random import Random
 
 from localagent.catalogue.entries import CATALOGUE
-from localagent.formula.checker import FormulaError, Scope, check
-from localagent.formula.operators import OPERATORS
-from localagent.formula.parser import parse
-from localagent.formula.registry import Axis, Kind
-from localagent.formula.tree import Call, Name, Node, Number
-from localagent.search.edits import WINDOWS
-from localagent.search.trials import Refusal, Trials
+from localagent.combine.evaluator import Evaluator
+from localagent.combine.pool import blended, exact_pool
+from localagent.combine.sample import Sample
+from localagent.combine.trees import negated
+from localagent.errors import InputError
+from localagent.formula.checker import Scope
+from localagent.formula.tree import Node, call
+from localagent.scoring.scorer import mean_of
+from localagent.search.holdout import MIN_COVERAGE
+from localagent.search.units import UnitError, Units
 
-ELEMENT_WISE = ("+", "-", "*", "/", "/", "abs", "log", "sign", "max", "min", ">")
-WIDER = tuple(name for name, operator in OPERATORS.items() if operator.axis is not Axis.ELEMENT)
-
-
-def catalogue_formulas(scope: Scope) -> Iterator[Node]:
-    return (parse(formula, scope) for entry in CATALOGUE if (formula := entry.formula_for(scope)))
+SHORTLIST = 40
 
 
-def random_formulas(scope: Scope, seed: int) -> Iterator[Node]:
-    """Trees up to four operators deep, with the windows that the search uses, up to 60."""
-    random, windows = Random(seed), [window for window in WINDOWS if window <= 60]
-
-    def argument(kind: Kind, depth: int) -> Node:
-        if kind is Kind.GROUP:
-            return Name(random.choice(scope.text or ("",)))
-        if constants := {Kind.WINDOW: windows, Kind.FRACTION: (0.2, 0.8), Kind.POSITIVE: (3,)}.get(kind):
-            return Number(float(random.choice(constants)))
-        return tree(depth) if depth and random.random() < 0.6 else Name(random.choice((*scope.numeric, "returns")))
-
-    def tree(depth: int) -> Node:
-        operator = OPERATORS[random.choice(ELEMENT_WISE if random.random() < 0.35 else WIDER)]
-        return Call(operator.name, tuple(argument(parameter.kind, depth - 1) for parameter in operator.parameters))
-
-    while True:
-        with suppress(FormulaError):
-            check(node := tree(4), scope)
-            yield node
-
-
-def best_of(formulas: Iterator[Node], trials: Trials) -> Node:
-    for node in formulas:
-        if not trials.left:
-            break
-        with suppress(Refusal):
-            trials.score(trials.sound(node))
-    assert trials.best is not None
-    return trials.best.signed
+def classics(evaluator: Evaluator, terms: int) -> tuple[Node, Node]:
+    """The best catalogue entry, and the best blend of so many that forward selection finds."""
+    engine, scores = evaluator.scorer.engine, dict[Node, float]()
+    units, scope = Units.of(engine.panel), Scope.of(engine.panel)
+    for entry in CATALOGUE:
+        with suppress(InputError, UnitError):
+            node = units.repaired(entry.tree(scope, {}))
+            if engine.values(node).count() >= MIN_COVERAGE * engine.included.sum():
+                scores[node] = mean_of(evaluator.daily(node)) or 0.0
+    best = sorted(scores, key=lambda node: -abs(scores[node]))[:SHORTLIST]
+    pool, chosen = exact_pool(Sample(evaluator, evaluator.dates[::3]), [call("rank", node) for node in best]), [0]
+    while len(chosen) < terms:
+        others = (place for place in range(len(best)) if place not in chosen)
+        chosen.append(max(others, key=lambda place: pool.daily(pool.weights([*chosen, place])).mean()))
+    single = best[0] if scores[best[0]] > 0 else negated(best[0])
+    return single, blended(evaluator, [best[place] for place in chosen])[0]

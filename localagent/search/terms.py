@@ -15,7 +15,7 @@ from localagent.search.collection import Candidate, Collection
 
 BARS = 12_000
 MAX_RANKS = 3
-MAX_TERM_SIZE = 28
+MAX_TERM_SIZE = 22
 SIZE_DISCOUNT = 0.99
 """A term's gain is multiplied by this for each operator or name in it."""
 PASSES, PAIRS_EVERY = 2, 5
