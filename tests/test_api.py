@@ -1,3 +1,4 @@
+import html
 import subprocess
 import sys
 
@@ -121,3 +122,25 @@ def test_a_batch_takes_a_list_and_a_frame(small_market, default_gguf, tmp_path):
     results = [localagent.batch(requests, small_market.frame, runs=tmp_path) for _ in range(2)]
     assert [result.ran for result in results] == [1, 0] and results[1].table["correct"].to_list() == [True]
     assert localagent.replay(results[0].table["run"][0], use_model=False).identical
+
+
+def test_the_library_compares_blends_and_picks_as_the_commands_do(cli, small_data):
+    library = localagent.Library("kept.db")
+    library.add(FORMULA, small_data, name="reversal_5")
+    library.add(localagent.evaluate("-ts_corr(close, volume, 10)", small_data), localagent.load(small_data), name="pv")
+    blend = library.blend(name="both")
+    assert set(blend.weights) == {"reversal_5", "pv"} and len(library.compare().comparison.factors) == 3
+    flags = ("--data", small_data, "--library", "kept.db", "--json")
+    compared = localagent.compare(["library", "rsi(6)"], small_data, library=library)
+    assert compared.to_dict()["factors"] == cli("compare", "library", "rsi(6)", *flags).json["factors"]
+    picked = localagent.picks("both", small_data, top=5, library=library)
+    assert picked.to_dict() == cli("picks", "both", "--top", 5, *flags).json
+    assert [factor.name for factor in library.remove("pv")] == ["pv"]
+
+
+def test_a_discovered_set_is_shown_kept_and_replayed(cli, small_market):
+    found = localagent.discover(data=small_market.frame, factors=3, trials=60)
+    assert found.search.factors[0].expression in html.unescape(html.unescape(found._repr_html_()))
+    kept = localagent.Library().add(found, small_market.frame, name="set", members=True)
+    assert len(kept.factors) == len(found.to_dict()["factors"])
+    assert localagent.replay(found, small_market.frame).identical

@@ -1,7 +1,8 @@
 """The Python interface. The package itself offers these names, and imports them on their first use."""
 
 from localagent.api.factors import compare, evaluate, picks, rank_ic
-from localagent.api.mining import batch, mine, replay
+from localagent.api.library import Library
+from localagent.api.mining import batch, discover, mine, replay
 from localagent.api.options import load
 from localagent.llm.options import ModelOptions
 from localagent.panel.panel import Panel
@@ -9,6 +10,7 @@ from localagent.runs.result import MineResult, Result
 from localagent.search.options import SearchOptions
 
 __all__ = [
+    "Library",
     "MineResult",
     "ModelOptions",
     "Panel",
@@ -16,6 +18,7 @@ __all__ = [
     "SearchOptions",
     "batch",
     "compare",
+    "discover",
     "evaluate",
     "load",
     "mine",

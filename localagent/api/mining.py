@@ -1,6 +1,7 @@
 """What runs a model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
@@ -11,6 +12,7 @@ from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
 from localagent.panel.options import ReadOptions
 from localagent.panel.saved import save_panel
+from localagent.runs import discover as discovery
 from localagent.runs import models
 from localagent.runs import replay as replaying
 from localagent.runs.batch.requests import Request, read_requests
@@ -21,7 +23,7 @@ from localagent.runs.mine import Run
 from localagent.runs.output import check_destination
 from localagent.runs.record import load_run, new_folder, run_folder
 from localagent.runs.result import MineResult
-from localagent.search.options import SearchOptions
+from localagent.search.options import Objective, SearchOptions
 
 ModelChoice: TypeAlias = str | Path | ModelOptions | None
 
@@ -52,8 +54,58 @@ def mine(
     job = template.asking(request, seed, running.path, **_following(earlier, Path(runs)))
     if destination:
         check_destination(destination, job.setup)
-    market = Market(job.setup, market.panel)
+    market = Market(job.setup, market.panel, Path(runs))
     return Run(job, market, loaded(running), new_folder(Path(runs)), destination, report).execute()
+
+
+def discover(
+    idea: str = "",
+    data: Data = None,
+    *,
+    factors: int | None = None,
+    trials: int | None = None,
+    minutes: float | None = None,
+    objective: Objective = "residual_rank_ic",
+    holdout_start: date | str | None = None,
+    walk_forward: int = 0,
+    beyond_library: bool = False,
+    resume: str | Path | None = None,
+    model: ModelChoice = None,
+    use_model: bool = True,
+    seed: int = 0,
+    output: str | Path | None = None,
+    runs: str | Path = "runs",
+    report: bool = True,
+    **options: Unpack[Options],
+) -> MineResult:
+    """Mine a set of factors that work together, which are the result's `search.factors`.
+
+    `resume` is an interrupted run's folder, or "last". Its record then supplies the settings.
+    """
+    folder = None
+    if resume:
+        folder = discovery.unfinished(str(resume), Path(runs))
+        job, market, use_model = discovery.resumed(folder, None if data is None else market_of(data, options).panel)
+    else:
+        market, running = market_of(data, options, runs), model_options(model)
+        search = discovery.discovery_options(
+            market.setup,
+            beyond_library=beyond_library,
+            factors=factors,
+            trials=trials,
+            minutes=minutes,
+            objective=objective,
+            holdout_start=checked(Setup, start=holdout_start).start,
+            walk_forward=walk_forward,
+        )
+        job = checked(Job, request="-", model=running, search=search, setup=market.setup).asking(
+            idea, seed, running.path
+        )
+        market = Market(job.setup, market.panel, Path(runs))
+    if destination := path_of(output):
+        check_destination(destination, job.setup)
+    steering = loaded(job.model) if use_model and discovery.needs_model(job) else discovery.without_model()
+    return Run(job, market, steering, folder or new_folder(Path(runs)), destination, report).execute()
 
 
 def batch(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 from weakref import WeakKeyDictionary
@@ -60,7 +61,7 @@ class Options(Reading, total=False):
     keep: int | None
     trade_at: Literal["close", "open"]
     sell_tax_bps: float
-    library: str | Path | None
+    library: "str | PathLike[str] | None"
 
 
 def load(data: Data = None, **reading: Unpack[Reading]) -> Panel:
@@ -103,7 +104,7 @@ def is_path(data: object) -> bool:
     return data is None or isinstance(data, str | Path)
 
 
-def path_of(path: str | Path | None) -> Path | None:
+def path_of(path: "str | PathLike[str] | None") -> Path | None:
     return None if path is None else Path(path).expanduser()
 
 

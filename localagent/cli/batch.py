@@ -22,7 +22,7 @@ def _seeds(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 
 
 @click.command("batch")
-@click.argument("file", type=PATH)
+@click.argument("file", type=PATH, required=False)
 @click.option("--model", "models", type=PATH, multiple=True, help="A GGUF, or `default`. Repeatable. [default: ours]")
 @click.option("--seeds", "--seed", default="0", callback=_seeds, metavar="N,N", help="Run each request with each seed.")
 @destination_option("--output", "results.csv", "The results table: .csv or .parquet.")
@@ -30,10 +30,13 @@ def _seeds(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 @click.option("--workers", type=click.IntRange(1, 256), default=1, help="Processes, each with its own model and panel.")
 @click.option("--ray", metavar="ADDRESS", help="Run the jobs on this Ray cluster.")
 @click.option("--report/--no-report", default=False, help="Write report.html in each run's folder.")
+@click.option("--discover", is_flag=True, help="Mine a set of factors for each idea in FILE, which may be left out.")
+@click.option("--factors", type=int, metavar="N", help="With --discover: the most factors in a set. [default: 20]")
+@click.option("--minutes", type=float, metavar="M", help="With --discover: each job starts no trial after this long.")
 @job_options
 @json_option
 def command(
-    file: Path,
+    file: Path | None,
     models: tuple[Path, ...],
     seeds: list[int],
     output: Path,
@@ -49,11 +52,13 @@ def command(
     FILE has one request a line, or JSON Lines such as {"request": "...", "formulas": ["an accepted answer"]}.
     Run the same command again to resume.
     """
-    from localagent.runs.batch.requests import read_requests
+    from localagent.runs.batch.requests import Request, read_requests
     from localagent.runs.batch.sweep import run_batch
     from localagent.runs.output import check_destination
 
-    requests = read_requests(file)
+    if file is None and not (template.search and template.search.discover):
+        raise click.UsageError("Missing argument 'FILE'.")
+    requests = read_requests(file) if file else [Request(request="")]
     check_destination(output, template.setup, also_read=file)
     paths = [None if model == Path("default") else model for model in dict.fromkeys(models)] or [None]
     with download_progress() as progress:

@@ -144,7 +144,15 @@ def _search(flags: dict[str, Any]) -> Any:
     from localagent.search.options import SearchOptions
 
     fields = _taken(flags, "trials", "objective", "holdout_start", "beyond_library")
-    if not flags.pop("search"):
+    search, of_a_set = flags.pop("search"), {name: flags.pop(name, None) for name in ("factors", "minutes")}
+    if flags.pop("discover", False):
+        from localagent.runs.discover import discovery_options
+
+        fields["trials"] = fields["trials"] if _given("trials") else None
+        return discovery_options(flags["setup"], **fields, **of_a_set)
+    if given := _given(*of_a_set):
+        raise InputError(f"--{given[0]} needs --discover")
+    if not search:
         if given := _given(*fields):
             raise InputError(f"--{given[0].replace('_', '-')} needs --search")
         return None

@@ -95,9 +95,12 @@ def show_result(result: "Result", search: "SearchOutcome | None" = None) -> None
     terminal = console()
     if result.dialect != "native":
         say(terminal, "Read as:", notation_of(result.dialect, result.line))
-    for number, line in enumerate(result.lines or [result.expression]):
-        say(terminal, " " * 7 if number else "Factor:", line, "bold green")
-    say(terminal, "In words:", result.reading)
+    if search and len(search.factors) > 4:  # Its members are listed below, which reads better.
+        say(terminal, "Factor:", f"{result.reading}; its expression is in {result.output}", "bold green")
+    else:
+        for number, line in enumerate(result.lines or [result.expression]):
+            say(terminal, " " * 7 if number else "Factor:", line, "bold green")
+        say(terminal, "In words:", result.reading)
     terminal.print()
     if search:
         from localagent.cli.search import show_outcome

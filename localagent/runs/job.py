@@ -117,7 +117,7 @@ class Job(BaseModel):
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> "Job":
-        if not self.request and not getattr(self.search, "discover", False):
+        if not self.request and not (self.search and self.search.discover):
             raise InputError("bad request: it is empty: say what factor to build")
         return self
 

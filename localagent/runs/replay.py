@@ -67,7 +67,7 @@ def replay(
         if not steps:
             raise InputError(f"{folder} ended before its first step, so there is nothing to replay")
         job = job.model_copy(update={"max_steps": len(steps)})
-    if job.search and recorded.search and getattr(job.search, "minutes", None):  # The clock ended it, at this trial.
+    if job.search and recorded.search and job.search.minutes:  # The clock ended it, at this trial.
         search = job.search.model_copy(update={"trials": recorded.search.trials, "minutes": None})
         job = job.model_copy(update={"search": search})
     market = Market(job.setup, panel)

@@ -108,7 +108,7 @@ class MineResult(Result):
     search: SearchOutcome | None = None
 
     def _report_parts(self) -> dict[str, Any]:
-        members = getattr(self.search, "factors", ())
+        members = self.search.factors if self.search else ()
         ours = {"request": self.request, "steps": self.steps, "search": self.search, "members": members}
         return super()._report_parts() | ours
 
@@ -134,7 +134,7 @@ class MineResult(Result):
                 "trials": search.pop("trials"),
                 "holdout": period | search.pop("holdout"),
                 "verdict": search.pop("verdict"),
-                "factors": search.pop("factors", []),
+                "factors": search.pop("factors"),
                 "search": search,
             }
         return payload

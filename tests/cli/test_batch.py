@@ -146,3 +146,11 @@ def test_an_unsure_guess_counts_as_right_but_not_as_saved():
     table = pl.DataFrame([{"status": status, "correct": right, "expression": "x"} for status, right in rows], SCHEMA)
     (row,) = summarise(table)["accuracy"]
     assert (row["correct"], row["right_and_saved"], row["wrong_and_saved"]) == (0.4, 0.2, 0.2)
+
+
+def test_seeds_of_a_discovery_need_no_file_and_no_model(cli, small_data):
+    words = ("batch", "--data", small_data, "--seeds", "0,1", "--trials", 40, "--factors", 3, "--json")
+    assert "--factors needs --discover" in cli(*words).json["error"]
+    rows = cli(*words, "--discover").json["results"]
+    assert [(row["model"], row["status"]) for row in rows] == [("none", "finished")] * 2 and rows[0]["verdict"]
+    assert cli("replay", rows[1]["run"]).status == 0

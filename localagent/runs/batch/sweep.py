@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from localagent.runs.batch.requests import Request
 from localagent.runs.batch.summary import summarise
 from localagent.runs.batch.task import Task
 from localagent.runs.batch.workers import Endings, here, in_processes, on_ray
+from localagent.runs.discover import needs_model
 from localagent.runs.job import Job
 from localagent.runs.market import Market
 from localagent.scoring.sameness import same_factor
@@ -125,15 +126,17 @@ class Sweep:
         self._failures: dict[Path, str] = {}
         self._entries: list[Entry] = []
         for path in models:  # Outermost, so that a worker loads each model once.
-            name, sha256 = str(path or "default"), model_sha256(path or default_model(progress))
+            name = str(path or "default")
+            digest = cache(lambda path=path: model_sha256(path or default_model(progress)))
             for request, seed in product(requests, seeds):
                 try:
                     job = template.asking(request.request, seed, path and path.absolute())
                 except InputError as error:
                     self._entries.append(Entry(request, name, seed, None, str(error)))
                 else:
+                    sha256 = digest() if needs_model(job) else None
                     task = Task(job, runs.absolute(), self.market.panel.fingerprint, sha256, report)
-                    self._entries.append(Entry(request, name, seed, task))
+                    self._entries.append(Entry(request, name if sha256 else "none", seed, task))
         self.tasks = list({entry.task.folder: entry.task for entry in self._entries if entry.task}.values())
 
     def run(self, workers: Callable[[Sequence[Task]], Endings], on_job: Callable[[int, int], None]) -> int:

@@ -15,6 +15,7 @@ from localagent.agent.loop import Model
 from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
 from localagent.panel.panel import Panel
+from localagent.runs.discover import without_model
 from localagent.runs.job import Job, Setup
 from localagent.runs.market import Market, read_panel
 from localagent.runs.mine import Run
@@ -27,7 +28,8 @@ class Task:
     job: Job
     runs: Path
     data_sha256: str
-    model_sha256: str
+    model_sha256: str | None
+    """None for a search that no model steers."""
     report: bool
 
     @property
@@ -53,7 +55,7 @@ def perform(task: Task) -> str | None:
     """Run the job unless it is done. Returns why it failed, if it did."""
     try:
         market = _market_for(task.job.setup.model_dump_json(), task.data_sha256)
-        model = _model_for(task.job.model, task.model_sha256)
+        model = _model_for(task.job.model, task.model_sha256) if task.model_sha256 else without_model()
         task.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(task.folder / ".lock"):  # Another batch may have the same job.
             if not task.done:
