@@ -140,6 +140,11 @@ def test_windows_that_vary(name, length):
     check_outermost(f"{name}(x, {length})", awkward_panel(2, y_styles=["noise", "ties", "spikes"], days=40, gaps=0.02))
 
 
+@pytest.mark.parametrize(("d", "k"), [(1, 1), (7, 7), (9, 3), (13, 5), (20, 6), (20, 7), (70, 11), (70, 30)])
+def test_any_number_of_a_windows_highest_bars(d, k):
+    check_outermost(f"ts_top_mean_by(x, y, {d}, {k})", awkward_panel(0, ["noise"], ["noise", "ties"], 3, 90, gaps=0))
+
+
 @pytest.mark.parametrize("weight", ["y", "c", "1 / age()"])
 def test_a_weight_that_varies(weight):
     check_outermost(f"smooth(x, {weight})", awkward_panel(2, y_styles=["noise"], days=40))

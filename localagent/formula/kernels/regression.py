@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from localagent.formula.kernels import moments
-from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Mask, floats
+from localagent.formula.kernels.floats import NEGLIGIBLE, Floats, Mask, aligned, combined, floats
 
 CHUNK = 1 << 14
 
@@ -64,16 +64,17 @@ class Fit:
 
     def residual_cubes(self) -> Floats:
         """Their sum, from the residuals themselves: third moments would cancel badly in a close fit."""
-        residuals = self.unexplained(self.leads).copy()
-        total = residuals * residuals * residuals
+        residuals = self.unexplained(self.leads)
+        total = combined(np.multiply, residuals * residuals, residuals)
         y, *regressors = map(np.diff, self.series)  # Stepping back by differences keeps the digits of 1e9 + 1.
         for start in range(0, len(total), CHUNK):
             part = slice(start, min(start + CHUNK, len(total)))
-            slopes, residual, sums = [each[part] for each in self.coefficients], residuals[part], total[part]
+            slopes, sums = [each[part] for each in self.coefficients], total[part]
+            residual, spare = combined(np.add, residuals[part], 0.0), aligned(sums.shape)
             for lag in reversed(range(self.d - 1)):
                 earlier = slice(part.start + lag, part.stop + lag)
                 residual -= y[earlier]
                 for slope, x in zip(slopes, regressors, strict=True):
-                    residual += slope * x[earlier]
-                sums += residual * residual * residual
+                    residual += np.multiply(slope, x[earlier], out=spare)
+                sums += np.multiply(np.square(residual, out=spare), residual, out=spare)
         return total

@@ -26,7 +26,6 @@ MAX_COUNTED_LAGS = 600
 LAGS_COUNTED_IN_A_BYTE = 127
 # Up to this many lags, one pass for each beats a reduction along every short window.
 MAX_SUMMED_LAGS = 64
-MAX_SORTED_WINDOW = 64
 
 
 def fold(single: State, d: int, join: Join) -> State:
@@ -98,23 +97,6 @@ def bars_since_maximum(x: Floats, d: int) -> Floats:
     keys = ordered_keys(x) | SPARE
     (best,) = fold((keys,), d, lambda old, new, _, age: (np.maximum(old[0] - age, new[0]),))
     return np.where(has_missing(x, d), np.nan, ~best & SPARE)
-
-
-def mean_where_highest(x: Floats, by: Floats, d: int, k: int) -> Floats:
-    """Mean of x on the k bars of each window on which `by` is highest. The newest of tied bars come first."""
-    keys, missing = ordered_keys(by), has_missing(x, d) | has_missing(by, d)
-    means = np.empty(len(missing))
-    for part in blocks_of(len(means), d):
-        span = slice(part.start, part.stop + d - 1)
-        ranked = sliding_window_view(keys[span] | np.arange(span.stop - span.start), d).copy()
-        if d > MAX_SORTED_WINDOW:
-            ranked.partition(d - k, axis=1)
-            ranked = ranked[:, -k:]
-        ranked.sort(axis=1)
-        chosen = x[span].take(ranked[:, -k:] & SPARE)
-        means[part] = chosen[:, -1] + (chosen - chosen[:, -1:]).sum(axis=1) / k
-    np.copyto(means, np.nan, where=missing)
-    return means
 
 
 def rank_of_newest(x: Floats, d: int) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from localagent.formula.kernels import moments, windows
 from localagent.formula.kernels.bars import Bars, smoothed
 from localagent.formula.kernels.floats import combined, finite, floats
+from localagent.formula.kernels.selection import mean_where_highest
 from localagent.formula.operators.define import (
     Array,
     Count,
@@ -269,28 +270,28 @@ def ts_weighted_mean(x: Array, w: Array, d: Window) -> Array:
 @said("the mean of the {k} highest in {d} days of {x}", "{x}在近{d}日内最高{k}个值的均值")
 def ts_top_mean(x: Array, d: Window, k: Count) -> Array:
     """Mean of the k highest x of the last d bars."""
-    return windows.mean_where_highest(x, x, d, k)
+    return mean_where_highest(x, x, d, k)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.KEEPS_SIGN)
 @said("the mean of the {k} lowest in {d} days of {x}", "{x}在近{d}日内最低{k}个值的均值")
 def ts_bottom_mean(x: Array, d: Window, k: Count) -> Array:
     """Mean of the k lowest x of the last d bars."""
-    return windows.mean_where_highest(x, -x, d, k)
+    return mean_where_highest(x, -x, d, k)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME)
 @said("the mean of {x} on the {k} of the last {d} days when {by} was highest", "近{d}日内{by}最高的{k}天里{x}的均值")
 def ts_top_mean_by(x: Array, by: Array, d: Window, k: Count) -> Array:
     """Mean of x on the k of the last d bars with the highest `by`; the newest tie wins."""
-    return windows.mean_where_highest(x, by, d, k)
+    return mean_where_highest(x, by, d, k)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME)
 @said("the mean of {x} on the {k} of the last {d} days when {by} was lowest", "近{d}日内{by}最低的{k}天里{x}的均值")
 def ts_bottom_mean_by(x: Array, by: Array, d: Window, k: Count) -> Array:
     """Mean of x on the k of the last d bars with the lowest `by`; the newest tie wins."""
-    return windows.mean_where_highest(x, -by, d, k)
+    return mean_where_highest(x, -by, d, k)
 
 
 @operator(Axis.TIME, Rule.LEVEL, Measure.EXTREME, Trait.IDEMPOTENT, Trait.KEEPS_SIGN)
