@@ -24,7 +24,7 @@ NARROWEST_NAME = 20
 
 @click.command("compare", cls=DashesAreText)
 @click.argument("factors", nargs=-1, required=True, metavar="FACTOR...")
-@click.option("--dialect", default="native", metavar="NAME", help="The formulas' notation, as for eval.")
+@click.option("--dialect", default="auto", metavar="NAME", help="The formulas' notation, as for eval.")
 @click.option("--sort", metavar="COLUMN", help="Best first by this key of the JSON, such as rank_ic_3m, or by name.")
 @click.option("--output", type=PATH, help="Also save the table: .csv or .parquet.")
 @report_option

@@ -8,6 +8,7 @@ import click
 
 from localagent.cli.common import DashesAreText, console, json_option, print_json, printable, say
 from localagent.cli.flags import PATH, setup_options
+from localagent.cli.notation import formula_file, formula_text, notation_options
 from localagent.scoring.figures import MISSING, significant
 
 if TYPE_CHECKING:
@@ -29,20 +30,32 @@ NOTES = {
 @click.command("picks", cls=DashesAreText)
 @click.argument("factor")
 @click.option("--holdings", type=PATH, help="What you hold now: a list of symbols, or a table with a column of them.")
-@click.option("--dialect", default="native", metavar="NAME", help="FACTOR's notation, as for eval.")
+@notation_options
 @click.option("--output", type=PATH, help="Also save the list: .csv or .parquet.")
 @setup_options
 @json_option
 def command(
-    factor: str, holdings: Path | None, dialect: str, output: Path | None, setup: "Setup", as_json: bool
+    factor: str,
+    holdings: Path | None,
+    dialect: str,
+    parameters: dict[str, float],
+    line: str | None,
+    output: Path | None,
+    setup: "Setup",
+    as_json: bool,
 ) -> None:
     """List the --top N stocks by FACTOR on the latest date; with --holdings, the trades."""
+    from localagent.files import check_target
     from localagent.runs.market import Market
     from localagent.runs.picks import picks
 
     if not setup.analysis.top:
         raise click.UsageError("say how many stocks to pick, as in --top 20")
-    result = picks(Market(setup), factor, dialect, holdings, output)
+    text = formula_text(factor)
+    if output and formula_file(factor):
+        check_target(output, [factor])
+    market = Market(setup)
+    result = picks(market, market.read(text, dialect, parameters, line), holdings=holdings, output=output)
     if as_json:
         print_json(result.to_dict())
     else:

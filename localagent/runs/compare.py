@@ -1,5 +1,6 @@
 """Score many factors on one market."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 from localagent.catalogue.entries import CATALOGUE
 from localagent.errors import InputError
-from localagent.files import write_table, write_text
+from localagent.files import check_target, write_table, write_text
 from localagent.library.store import Library
 from localagent.report.page import in_notebook, render_comparison
 from localagent.report.provenance import Provenance
@@ -20,7 +21,9 @@ from localagent.scoring.comparison import Candidate, Comparison, check_sort, com
 
 MAX_FILE_BYTES = 4 << 20
 _LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".list")
-_NAMED = re.compile(r"(?P<name>[^\t]+?)\s*\t\s*(?P<formula>.+)|(?P<label>[\w.\-]+)\s*(?::|=)(?![=])\s*(?P<rest>[^;]+)")
+_FORMULA_HEADERS = ("expression", "formula", "公式", "表达式")
+_LABELLED = re.compile(r"([^\t]+?)\s*\t\s*(.+)|([\w.\- ]+?)\s*[:：](?!=)\s*([^;]+)")
+_ONE_STEP = re.compile(r"(\w+)\s*=(?!=)[^;]+")
 
 
 class CompareResult(Comparison, frozen=True):
@@ -40,7 +43,7 @@ class CompareResult(Comparison, frozen=True):
 def compare(
     market: Market,
     factors: Sequence[str | Path],
-    dialect: str = "native",
+    dialect: str = "auto",
     sort: str | None = None,
     output: Path | None = None,
     report: Path | None = None,
@@ -51,8 +54,9 @@ def compare(
     if sort:
         check_sort(sort)
     for path, suffixes in ((output, (".csv", ".parquet")), (report, (".html", ".htm"))):
-        for source in (None, *filter(_is_file, texts)) if path else ():
-            check_destination(path, market.setup, suffixes, also_read=Path(source) if source else None)
+        if path:
+            check_destination(path, market.setup, suffixes)
+            check_target(path, filter(_is_file, texts))
     candidates = _named_apart([candidate for text in texts for candidate in _candidates(market, text, dialect)])
     if not candidates:
         raise InputError("there are no factors to compare")
@@ -112,7 +116,7 @@ def _is_file(text: str) -> bool:
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line's name and formula. A name stands before a tab, a colon or an equals sign."""
+    """Each line's name and formula. A name stands before a tab, a colon or an equals sign, or in a table's column."""
     from charset_normalizer import from_path
 
     try:
@@ -123,10 +127,18 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if text is None:
         raise InputError(f"{path} is not a text file of formulas, one a line; data goes after --data")
-    for line in map(str.strip, str(text).splitlines()):
-        if line and not line.startswith("#"):
-            named = _NAMED.fullmatch(line)
-            yield (named["name"] or named["label"], named["formula"] or named["rest"]) if named else (line, line)
+    lines = [line for line in map(str.strip, str(text).splitlines()) if line and not line.startswith("#")]
+    table = csv.DictReader(
+        [line.casefold() for line in lines[:1]] + lines[1:], delimiter="\t" if "\t" in "".join(lines[:1]) else ","
+    )
+    if header := next((header for header in _FORMULA_HEADERS if header in (table.fieldnames or ())), None):
+        yield from ((row.get("name") or row.get("名称") or row[header], row[header]) for row in table if row[header])
+        return
+    for line in lines:
+        if labelled := _LABELLED.fullmatch(line):
+            yield labelled[1] or labelled[3], labelled[2] or labelled[4]
+        else:
+            yield step[1] if (step := _ONE_STEP.fullmatch(line)) else line, line
 
 
 def _named_apart(candidates: list[Candidate]) -> list[Candidate]:

@@ -11,6 +11,7 @@ from localagent.errors import InputError
 from localagent.files import write_table
 from localagent.formula.engine import Engine
 from localagent.formula.operators import named
+from localagent.formula.parser import Parsed
 from localagent.formula.printer import to_text
 from localagent.formula.registry import Measure
 from localagent.formula.tree import Call
@@ -64,13 +65,18 @@ class Picks(PickList, frozen=True):
 
 
 def picks(
-    market: Market, factor: str, dialect: str = "native", holdings: "Holdings | None" = None, output: Path | None = None
+    market: Market,
+    factor: str | Parsed,
+    dialect: str = "auto",
+    holdings: "Holdings | None" = None,
+    output: Path | None = None,
 ) -> Picks:
     """How many to hold and to keep come from the market's setup, and so does `end`, for an earlier date's list."""
     setup, options = market.setup, market.setup.analysis
     if not options.top:
         raise InputError("say how many stocks to pick, as in --top 20")
-    node = market.parse(factor, dialect)
+    parsed = market.read(factor, dialect) if isinstance(factor, str) else factor
+    node = parsed.program.result
     if output:
         check_destination(output, setup, also_read=Path(holdings) if isinstance(holdings, str | Path) else None)
     panel = recent_history(_up_to(market.panel, setup.end), node, market.universe)
@@ -90,7 +96,7 @@ def picks(
     selector = Selector(scorer.quotes, options.top, options.keep, screen)
     found = pick_list(scorer, selector, scorer.on_scored_bars(values)[today], today, held)
 
-    warnings = [*panel.warnings, *absent_labels(market.panel, node, market.universe)]
+    warnings = [*panel.warnings, *parsed.notes, *absent_labels(market.panel, node, market.universe)]
     if unknown:
         warnings.append(
             f"Holdings that are not in the data have no value, so they are listed to sell: {listed(unknown)}."
@@ -103,7 +109,10 @@ def picks(
         )
     strangers = (Pick(symbol=symbol, can_buy=False, status="unknown", held=True) for symbol in unknown)
     result = Picks(
-        **dict(found) | {"dropped": (*found.dropped, *strangers)},
+        date=found.date,
+        picks=found.picks,
+        dropped=(*found.dropped, *strangers),
+        reserves=found.reserves,
         expression=to_text(node),
         age_days=(date.today() - day).days,
         provenance=market.provenance,

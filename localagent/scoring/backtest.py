@@ -139,4 +139,4 @@ class Backtest:
 def _equal_weights(wanted: Mask, frozen: Mask, before: Floats) -> Floats:
     """A holding that is halted or at a limit keeps its weight, and the others share the rest."""
     kept, free = before * frozen, wanted & ~frozen
-    return kept + free * float(max(1 - kept.sum(), 0) / max(np.count_nonzero(free), 1))
+    return kept + free * (max(1 - float(kept.sum()), 0) / max(int(np.count_nonzero(free)), 1))

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats
+from localagent.formula.kernels.ranking import count_rows
 from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
 from localagent.panel.panel import Frequency
@@ -191,7 +192,7 @@ class _Judge:
         self._scorer, self.options = scorer, options
         self._controls = parse_controls(options.controls, scorer.engine.panel, parse)
         calendar = scorer.quotes.calendar
-        scorable = calendar.filter(((scorer.rows >= 0) & ~np.isnan(scorer.forward_returns)).any(axis=1))
+        scorable = calendar.filter(count_rows((scorer.rows >= 0) & ~np.isnan(scorer.forward_returns)) > 0)
         self.last_date: date | None = scorable[-1] if len(scorable) else None
         self._recent = {
             f"rank_ic_{months}m": (calendar.dt.offset_by(f"{months}mo") > (self.last_date or date.max)).to_numpy()

@@ -20,6 +20,8 @@ MATCH = 0.75
 TAINTED = 0.3
 STEADY = 0.5
 FEWEST_PAIRS = 40
+EXACT, FEWEST_EXACT_PAIRS = 0.97, 12
+"""Chance gives so close a match too seldom to matter, even in a small file."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,5 @@ def _correlation(scorer: Scorer, values: Floats, delay: int, horizon: int, days:
     norms = np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1))
     varies = norms > 0
     weights = valid.sum(axis=1)[varies] - 1
-    if weights.sum() < FEWEST_PAIRS:
-        return 0.0
-    return float(np.average((x * y).sum(axis=1)[varies] / norms[varies], weights=weights))
+    mean = float((x * y).sum(axis=1)[varies] / norms[varies] @ weights / max(weights.sum(), 1))
+    return mean if weights.sum() >= (FEWEST_EXACT_PAIRS if abs(mean) > EXACT else FEWEST_PAIRS) else 0.0

@@ -44,7 +44,7 @@ def performance(returns: Floats, dates_a_year: float) -> Performance:
 
 def total_return(returns: Floats) -> float | None:
     with np.errstate(all="ignore"):
-        return None if np.isnan(returns).all() else finite(np.nanprod(np.maximum(1 + returns, 0)) - 1)
+        return None if np.isnan(returns).all() else finite(float(np.nanprod(np.maximum(1 + returns, 0))) - 1)
 
 
 def finite(figure: float) -> float | None:

@@ -39,18 +39,21 @@ def _quantile_portfolios(backtest: Backtest, factor: Floats) -> dict[str, Any]:
     values, count = factor[backtest.signals], backtest.rules.quantiles
     valid = ~np.isnan(values) & backtest.auction.can_buy[backtest.entries]
     buckets = assign_quantiles(values, valid, count)
-    test = backtest.from_first(buckets.any(axis=1))
+    invested = buckets.max(axis=1, initial=0) > 0
+    test = backtest.from_first(invested)
     if test is None:
         return {}
-    buckets = buckets[-len(test.signals) :]
+    buckets, invested = buckets[-len(test.signals) :], invested[-len(test.signals) :]
 
     def highest(number: int, *_: Mask) -> Mask:
-        return np.equal(buckets[number], count)
+        members: Mask = buckets[number] == count
+        return members
 
     def lowest(number: int, held: Mask, can_short: Mask, _: Mask) -> Mask:
-        return np.equal(buckets[number], 1) & (can_short | held)
+        members: Mask = buckets[number] == 1
+        return members & (can_short | held)
 
-    top, bottom, everyone = test.hold(highest), test.hold(lowest, short=True), test.hold_everyone(buckets.any(axis=1))
+    top, bottom, everyone = test.hold(highest), test.hold(lowest, short=True), test.hold_everyone(invested)
     return {
         "long_short": test.portfolio(top.returns - bottom.returns, top, bottom),
         "long_only": test.portfolio(top.returns - everyone.returns, top),

@@ -129,7 +129,11 @@ class Quotes:
             prices.append(proceeds[stocks])
         return np.concatenate(cells[::-1]), np.concatenate(prices[::-1])
 
-    def benchmark(self, price: TradeAt = "close") -> Floats | None:
+    @cached_property
+    def benchmark_closes(self) -> Floats | None:
+        return self.benchmark("close")
+
+    def benchmark(self, price: TradeAt) -> Floats | None:
         """Its price on each date, NaN where it has none; None if the panel has no benchmark."""
         if f"benchmark_{price}" not in self._panel.numeric_columns:
             return None

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.kernels.ranking import count_rows
 from localagent.scoring.backtest import Backtest, Days, Leg
 from localagent.scoring.performance import Performance, Portfolio, total_return
 from localagent.scoring.selection import Selector, Stocks, is_screen
@@ -51,7 +52,7 @@ class TopPortfolio(Portfolio, frozen=True, arbitrary_types_allowed=True):
 
 def top_portfolio(backtest: Backtest, factor: Floats, top: int) -> TopPortfolio | None:
     """None if no rebalance has a value and a day to hold it for."""
-    test = backtest.from_first(~np.isnan(factor[backtest.signals]).all(axis=1))
+    test = backtest.from_first(count_rows(~np.isnan(factor[backtest.signals])) > 0)
     if test is None:
         return None
     book = _Book(test, Selector(test.quotes, top, test.rules.keep, is_screen(factor)), factor)
@@ -118,11 +119,11 @@ def _with_side(changes: pl.DataFrame) -> pl.DataFrame:
 
 def _benchmark_returns(test: Backtest) -> Floats | None:
     """NaN on the dates that it does not cover."""
-    closes, opens = test.quotes.benchmark(), test.quotes.benchmark("open")
+    closes = test.quotes.benchmark_closes
     if closes is None:
         return None
-    levels = closes[test.start : test.last + 1]
-    if test.rules.trade_at == "open" and opens is not None:
+    levels = closes[test.start : test.last + 1].copy()
+    if test.rules.trade_at == "open" and (opens := test.quotes.benchmark("open")) is not None:
         levels[0] = opens[test.start + 1]
     returns: Floats = levels[1:] / levels[:-1] - 1
     if np.isnan(returns).all():

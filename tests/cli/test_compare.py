@@ -99,3 +99,9 @@ def test_bad_input_is_named(cli, small_data, arguments, cause):
     outcome = cli("compare", *arguments, "--data", small_data, "--json")
     assert outcome.status == 2
     assert cause in outcome.json["error"]
+
+
+def test_a_saved_table_can_be_compared_again(cli, small_data):
+    first = cli("compare", "reversal", "ts_corr(close, volume, 5)", "--data", small_data, "--output", "t.csv", "--json")
+    assert cli("compare", "t.csv", "--data", small_data, "--json").json["factors"] == first.json["factors"]
+    assert "being read" in cli("compare", "t.csv", "--data", small_data, "--output", "t.csv", "--json").json["error"]

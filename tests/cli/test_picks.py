@@ -131,3 +131,9 @@ def test_bad_input_is_named(morning, cli, tmp_path):
     assert "--keep 1 must be at least" in morning("--json", "--keep", 1).json["error"]
     assert "--top" in cli("picks", "returns", "--json").json["error"]
     assert "no values" in cli("picks", "ts_mean(close, 9)", "--top", 1, "--json").json["error"]
+
+
+def test_a_screen_lists_only_those_that_pass(morning, cli):
+    answer = cli("picks", "XG: C > REF(C, 1) * (1 + N / 1000);", "--param", "N=25", "--top", 4, "--json").json
+    assert answer["buy"] == ["600004.SH", "600005.SH"]
+    assert "Only 2 pass the screen" in answer["warnings"][-1]

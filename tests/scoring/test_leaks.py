@@ -60,3 +60,12 @@ def test_steady_growth_is_no_leak():
         for day in range(60)
     ]
     assert analysed("eps", Panel(pl.DataFrame(bars))).metrics.rank_ic == 1
+
+
+def test_a_small_file_is_enough(labelled):
+    frame = labelled.frame
+    small = labelled.filter(
+        (frame["date"] < frame["date"][30]) & frame["symbol"].is_in(sorted(set(frame["symbol"]))[:6])
+    )
+    with pytest.raises(InputError, match="later_close"):
+        analysed("later_close / close", small, horizon=6)
