@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from localagent.files import write_text
 from localagent.formula.readback import Language
@@ -28,17 +28,6 @@ MAPPED_FACTORS = 400
 """A heat map of more has cells smaller than a pixel."""
 
 
-class Member(Protocol):
-    """One factor of a combination."""
-
-    @property
-    def expression(self) -> str: ...
-    @property
-    def reading(self) -> str: ...
-    @property
-    def weight(self) -> float: ...
-
-
 def render_report(
     *,
     expression: str | None,
@@ -49,7 +38,6 @@ def render_report(
     steps: Sequence["Step"] = (),
     simulated: bool = False,
     search: "SearchOutcome | None" = None,
-    members: Sequence[Member] = (),
     provenance: Provenance | None = None,
     language: Language = "en",
 ) -> str:
@@ -70,7 +58,6 @@ def render_report(
         steps=steps,
         simulated=simulated,
         search=search,
-        members=members,
         provenance=provenance,
         summary=list(plain_summary(analysis, words, searched=search is not None)) if analysis else [],
         charts=draw_charts(analysis, words) if analysis else {},

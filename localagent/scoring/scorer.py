@@ -49,7 +49,7 @@ class Scorer:
         self.engine = engine
         self.horizon = horizon
         self.delay = delay
-        self.quotes = self.market = Quotes(engine)
+        self.quotes = Quotes(engine)
 
     @property
     def rows(self) -> Indices:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import date
 from html.parser import HTMLParser
 from pathlib import Path
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -16,7 +15,7 @@ from localagent.report.page import write_report
 from localagent.report.provenance import Provenance
 from localagent.scoring.figures import significant
 from localagent.scoring.scorer import Metrics
-from localagent.search.outcome import RunnerUp, SearchOutcome
+from localagent.search.outcome import Fold, Member, RunnerUp, SearchOutcome
 from tests.scoring.markets import a_share_market, analysed, rough_market
 
 PANEL = rough_market()
@@ -45,6 +44,10 @@ def report(tmp_path):
         return Page(tmp_path / "report.html")
 
     return written
+
+
+def member(expression):
+    return Member(expression=expression, reading=expression, weight=0.25, turnover=0.4, t=3.2, loss=0.0012)
 
 
 def outcome(**changes):
@@ -102,13 +105,12 @@ def test_outside_text_stays_text(report):
         request=MARKUP,
         reading=MARKUP,
         warnings=[MARKUP],
-        members=[SimpleNamespace(expression=MARKUP, reading=MARKUP, weight=1.0)],
         provenance=Provenance(data=MARKUP, universe=MARKUP, price_basis=MARKUP, survivors_only=True),
         analysis=analysed("noise", PANEL, controls=(control,)),
         steps=[Step(thought=MARKUP, action=MARKUP, action_input={MARKUP: MARKUP}, observation=MARKUP)],
-        search=outcome(reason=MARKUP, runners_up=[RunnerUp(expression=MARKUP, score=0)]),
+        search=outcome(reason=MARKUP, runners_up=[RunnerUp(expression=MARKUP, score=0)], factors=[member(MARKUP)] * 2),
     )
-    assert page.text.count(MARKUP) == 19
+    assert page.text.count(MARKUP) == 21
     assert ("class", "mine") not in page.attributes
 
 
@@ -117,6 +119,13 @@ def test_a_search_sets_the_holdout_beside_the_search_period(report):
     for shown in ("Not supported", "Score 0.0422 0.0031", "0.0511 0.0044", "2,000", "0.0233", "-close 0.0355", "0.378"):
         assert shown in text
     assert "Score 0.0422 –" in report(search=outcome(holdout_score=None, p_value=None)).text
+
+
+def test_a_set_shows_its_members_and_its_walk_forward(report):
+    fold = Fold(start=date(2021, 1, 4), end=date(2021, 6, 30), factors=7, score=0.031, standard_error=0.009)
+    text = report(search=outcome(factors=[member("open"), member("volume")], walk_forward=[fold])).text
+    assert "volume volume 0.250 3.2 0.0012 40%" in text
+    assert "2021-01-04 2021-06-30 7 0.0310 0.0090" in text
 
 
 def test_a_run_without_a_factor(report):
