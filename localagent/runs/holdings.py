@@ -45,23 +45,32 @@ def read_holdings(source: "Holdings | None", symbols: list[str], reading: ReadOp
 
 
 def _symbols_in(sheet: Sheet, symbols: list[str]) -> list[str]:
+    fields, cells, known = sheet.header.fields, _still_held(sheet), set(symbols)
+    if sheet.cells.is_empty() and len(match_symbols([field for field in fields if not _is_count(field)], symbols)) > 1:
+        return list(filter(None, fields))  # All on one line.
+    named = [place for place, field in enumerate(fields) if "symbol" in roles_of(field) and field not in known]
+    columns = []
+    for place in named or range(len(fields)):
+        # In a file with no header, the first holding was taken for one.
+        first = [fields[place]] if not named and (fields[place] in known or TICKER.fullmatch(fields[place])) else []
+        columns.append([*first, *parse_symbols(cells[str(place)]).drop_nulls()])
+    # Row numbers and quantities can pass for codes that lost their zeros, but are shorter than real ones.
+    best = max(columns, key=lambda column: sum(map(len, match_symbols(column, symbols))))
+    return [symbol for symbol in best if symbol in known or key_of(symbol) not in TOTALS]
+
+
+def _still_held(sheet: Sheet) -> pl.DataFrame:
     fields, cells = sheet.header.fields, sheet.cells
-
-    def column(place: int) -> pl.Expr:
-        return pl.col(str(place)).cast(pl.String).str.strip_chars()
-
+    if fields == ["date", "symbol", "weight"]:  # A backtest's holdings. In other tables, a date may be a purchase's.
+        cells = cells.filter(pl.col("0") == pl.col("0").max())
     for place, field in enumerate(fields):
+        column = pl.col(str(place)).cast(pl.String).str.strip_chars()
         if bare_key(field) in _QUANTITIES.split():
-            cells = cells.remove(column(place).cast(pl.Float64, strict=False) == 0)
+            cells = cells.remove(column.cast(pl.Float64, strict=False) <= 0)
         elif field == "action":
-            cells = cells.remove(column(place) == "sell")
-        elif field == "date":
-            cells = cells.filter(pl.col(str(place)) == pl.col(str(place)).max())
-    options = [parse_symbols(cells[str(place)]).drop_nulls().to_list() for place in range(len(fields))]
-    # In a file with no header, the first holding was taken for one.
-    if headless := [place for place, field in enumerate(fields) if match_symbols([field], symbols)]:
-        return [fields[headless[0]], *options[headless[0]]]
-    named = [place for place, field in enumerate(fields) if "symbol" in roles_of(field)]
-    place = max(named or range(len(fields)), key=lambda place: len(match_symbols(options[place], symbols)))
-    first = [fields[place]] if not named and TICKER.fullmatch(fields[place]) else []
-    return [symbol for symbol in (*first, *options[place]) if symbol in symbols or key_of(symbol) not in TOTALS]
+            cells = cells.remove(column == "sell")
+    return cells
+
+
+def _is_count(cell: str) -> bool:
+    return cell.isdigit() and len(cell) < 5
