@@ -122,3 +122,14 @@ def test_a_run_opens_no_socket_and_its_output_is_byte_identical(cli, small_data,
     assert subprocess.run([sys.executable, "-c", NO_SOCKETS, *job, "--output", "first.csv"]).returncode == 0
     cli(*job)
     assert Path("first.csv").read_bytes() == Path("output.csv").read_bytes()
+
+
+def test_the_caches_change_no_byte(cli, small_market, default_gguf, monkeypatch):
+    def outcome():
+        result = cli("mine", "20-day average volume", "--data", "bars.csv", "--top", 5, "--threads", 1, "--json").json
+        return Path("output.csv").read_bytes(), result | {"run": None, "report": Path(result["report"]).read_bytes()}
+
+    small_market.frame.write_csv("bars.csv")
+    cold, warm = outcome(), outcome()
+    monkeypatch.setenv("LOCALAGENT_NO_CACHE", "1")
+    assert cold == warm == outcome()
