@@ -7,7 +7,6 @@ import click
 
 from localagent.cli.common import console, json_option, print_json, printable
 from localagent.cli.reading import read_options
-from localagent.errors import InputError
 
 if TYPE_CHECKING:
     from localagent.panel.options import ReadOptions
@@ -16,25 +15,23 @@ SHOWN_EXAMPLES = 3
 
 
 @click.command("data")
-@click.argument("path")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--output", type=click.Path(path_type=Path), help="Save the clean panel as this Parquet file.")
 @read_options
 @json_option
-def command(path: str, output: Path | None, reading: "ReadOptions", as_json: bool) -> None:
+def command(paths: tuple[str, ...], output: Path | None, reading: "ReadOptions", as_json: bool) -> None:
     """Say how a file was read and what is wrong with it.
 
-    PATH is a CSV, TSV, Parquet or Excel file, or a folder or quoted glob of them.
+    PATH is a CSV, TSV, Parquet or Excel file, or a folder or quoted glob of them. Several are read as one.
     """
+    from localagent.files import check_target
     from localagent.panel.load import load_with_log
-    from localagent.panel.read.sources import files_of
-    from localagent.panel.saved import check_target, save_panel
+    from localagent.panel.saved import save_panel
     from localagent.panel.settle.diagnostics import cautions, diagnose
 
     if output:
-        check_target(output)
-        if output.exists() and any(output.samefile(file) for name in (path, *reading.joins) for file in files_of(name)):
-            raise InputError(f"--output {output} would overwrite the data it is made from")
-    panel, log = load_with_log(path, reading)
+        check_target(output, (*paths, *reading.joins, reading.benchmark), (".parquet",))
+    panel, log = load_with_log(paths, reading)
     if output:
         save_panel(panel, output)
     frame, findings = panel.frame, diagnose(panel)
@@ -55,6 +52,11 @@ def command(path: str, output: Path | None, reading: "ReadOptions", as_json: boo
         "findings": [finding.model_dump() for finding in findings],
         "notes": log.notes,
         "warnings": [*panel.warnings, *cautions(panel)],
+        "price_basis": panel.price_basis,
+        "frequency": panel.frequency,
+        "survivors_only": panel.survivors_only,
+        "partial_last_day": panel.partial_last_day,
+        "unusable": dict(panel.unusable),
         "simulated": panel.simulated,
         "fingerprint": panel.fingerprint,
         "output": output,
@@ -83,6 +85,7 @@ def _show(report: dict[str, Any]) -> None:
         table.add_row(name, ", ".join(sources) or fallback, kind, f"{report['missing'][name]:,}")
     out.print(table)
     out.print()
+    out.print(f"Prices: {printable(report['price_basis'])}", soft_wrap=True)
     for note in report["notes"]:
         out.print(f"Note: {printable(note)}", soft_wrap=True)
     for warning in report["warnings"]:

@@ -58,8 +58,7 @@ FLAGS = (
         "--join-lag",
         type=click.IntRange(0, 3650),
         metavar="DAYS",
-        help="Days from a period's end until a joined figure with no announcement date is used.  "
-        "[default: the filing deadline]",
+        help="Days from a period's end until a joined figure with no announcement date is used.  [default: 4 months]",
     ),
     click.option("--undated", is_flag=True, help="Let numbers from a joined table without dates apply to every day."),
     click.option("--benchmark", metavar="FILE", help="An index's prices, for formulas and to compare portfolios with."),

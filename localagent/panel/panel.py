@@ -12,7 +12,7 @@ import polars as pl
 
 Frequency = Literal["daily", "weekly", "monthly", "quarterly", "yearly"]
 BARS_PER_YEAR: Mapping[Frequency, int] = {"daily": 252, "weekly": 52, "monthly": 12, "quarterly": 4, "yearly": 1}
-AS_WRITTEN = "as written"
+AS_WRITTEN, AS_TRADED = "as written", "as traded"
 ROW_FIELDS = ("price_factor", "share_factor", "suspect", "delisting_returns")
 """The fields that, unless None, have an item for each of the frame's rows."""
 
@@ -36,6 +36,8 @@ class Panel:
     """A volume over this has no jump at a split. It is 1 on a stock's first bar; None means always 1."""
     prices: tuple[str, ...] = ("open", "high", "low", "close", "vwap")
     """The columns that, if the frame has them, are prices of one share."""
+    estimated: tuple[str, ...] = ()
+    """The prices whose level is only an estimate of the traded one. Their returns are exact."""
     price_basis: str = AS_WRITTEN
     """What the prices are and where their adjustment came from, in a few words."""
     unusable: Mapping[str, str] = field(default_factory=dict)
@@ -60,6 +62,11 @@ class Panel:
     @property
     def bars_per_year(self) -> int:
         return BARS_PER_YEAR[self.frequency]
+
+    @property
+    def has_traded_levels(self) -> bool:
+        """Whether the levels of prices and volumes are known to be free of later splits."""
+        return self.price_basis.startswith(AS_TRADED)
 
     @property
     def row_fields(self) -> dict[str, pl.Series]:

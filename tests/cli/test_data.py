@@ -12,7 +12,7 @@ def faulty(cli):
     frame = simulated_market(stocks=6, days=30).frame.select("date", "symbol", "close", "volume")
     tick = (pl.col("symbol") == "SIM0001") & (pl.col("date") == pl.date(2020, 1, 15))
     split = (pl.col("symbol") == "SIM0002") & (pl.col("date") < pl.date(2020, 1, 22))
-    frame = frame.with_columns(pl.col("close") * (1 + 9 * tick + split)).rename({"close": "收盘价\x1b[2J"})
+    frame = frame.with_columns(pl.col("close") * (1 + 0.5 * tick + split)).rename({"close": "收盘价\x1b[2J"})
     frame.write_csv("prices.csv")
     return frame
 
@@ -38,13 +38,13 @@ def test_text_shows_the_mapping_without_control_characters(cli, faulty):
 def test_output_loads_back_the_same(cli, faulty):
     saved = cli("data", "prices.csv", "--column", "close=3", "--output", "clean.parquet", "--json").json
     assert cli("data", "clean.parquet", "--json").json["fingerprint"] == saved["fingerprint"]
-    assert pl.read_parquet("clean.parquet").columns == saved["columns"]
+    assert pl.read_parquet("clean.parquet").columns == [*saved["columns"], "suspect"]
 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (("--output", "raw.parquet"), "overwrite"),
+        (("--output", "raw.parquet"), "being read"),
         (("--output", "clean.csv"), "must end in .parquet"),
         (("--column", "close"), "NAME=HEADER"),
         (("--join", "nowhere.csv"), "does not exist"),

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from datetime import date
+from weakref import proxy
 
 import numpy as np
 import polars as pl
 
 from localagent.errors import InputError
+from localagent.formula.basis import Basis, Host
 from localagent.formula.engine.cache import Cache
 from localagent.formula.engine.execution import Column, Executor
 from localagent.formula.engine.fusion import without_constant_arithmetic
@@ -45,6 +47,10 @@ class Engine:
         self.layout = Layout(panel.frame)
         self.cache = Cache(cache_bytes)
         self._executor = Executor(self.layout)
+        # A weak reference, so that an engine and its cache are freed as soon as they are dropped.
+        engine = proxy(self)
+        host = Host(panel.frame["date"], self.layout, lambda node: engine._computed(node), _computed_on)
+        self._basis = Basis(panel, host)
         self.included = _within(panel.frame["date"], start, end).alias("included")
         if universe is not None:
             members = np.abs(self._column(universe)) > 0
@@ -85,7 +91,9 @@ class Engine:
         for part in parts(node):
             if isinstance(part, Name) and part.name in self.panel.unusable:
                 raise InputError(self.panel.unusable[part.name])
-        node = without_constant_arithmetic(node)
+        return self._computed(self._basis.rewritten(without_constant_arithmetic(node)))
+
+    def _computed(self, node: Node) -> Column:
         if isinstance(node, Number):
             return np.full(self.layout.size, node.value, dtype=np.float64)
         columns, calls = self._at_hand(node)
@@ -118,6 +126,8 @@ class Engine:
     def _read(self, node: Name | Call) -> Column | None:
         """What comes straight from the panel."""
         match node:
+            case Name(name) if (column := self._basis.column(name)) is not None:
+                return self._kept(node, column)
             case Name(name):
                 series = self.panel.frame[name]
             case Call("==" | "!=" as symbol, (Name(name), Text(label)) | (Text(label), Name(name))):
@@ -137,6 +147,10 @@ class Engine:
         column.flags.writeable = False
         self.cache.put(node, column)
         return column
+
+
+def _computed_on(bars: pl.DataFrame, node: Node) -> Floats:
+    return Engine(Panel(bars), cache_bytes=0).array(node)
 
 
 def _within(dates: pl.Series, start: date | None, end: date | None) -> pl.Series:

@@ -14,6 +14,7 @@ JUMP = math.log(1.3)
 SPLIT_RATIOS = (1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100)
 SPLIT_TOLERANCE = 0.05  # The stock also moves on the day of its split.
 ROUNDING = 0.001
+TICK = "{}: a close outside its range, or a jump that the next bar undoes"
 
 
 class Example(BaseModel):
@@ -33,11 +34,13 @@ class Finding(BaseModel):
 def diagnose(panel: Panel) -> list[Finding]:
     same_stock = pl.col("symbol") == pl.col("symbol").shift()
     prices = [name for name in ("open", "high", "low", "close") if name in panel.frame.columns]
+    factor = panel.adjusted("close") / panel.frame["close"]
     bars = panel.frame.select(
         "symbol",
         "date",
         *prices,
-        before=pl.when(same_stock).then(pl.col("close").shift()),
+        suspect=False if panel.suspect is None else panel.suspect,
+        before=pl.when(same_stock).then(pl.col("close").shift() * factor.shift() / factor),
         missed=pl.when(same_stock).then(pl.col("date").rank("dense").cast(pl.Int64).diff() - 1),
     ).with_columns(move=(pl.col("close") / pl.col("before")).log())
 
@@ -51,7 +54,7 @@ def diagnose(panel: Panel) -> list[Finding]:
     back = pl.format("back after {} trading day(s)", "missed")
     checks = [
         ("halt", "{} in which a stock has no bars while others trade", pl.col("missed") > 0, pl.col("missed"), back),
-        ("likely bad tick", "{}: a jump that the next bar undoes", is_tick, move.abs(), change),
+        ("likely bad tick", TICK, is_tick | pl.col("suspect"), move.abs(), change),
         ("likely unadjusted split", "{}: an overnight jump by a round ratio", is_jump & is_round, move.abs(), change),
         ("large gap", "{} overnight: news, a spin-off or an unadjusted split", is_jump & ~is_round, move.abs(), change),
     ]
@@ -83,20 +86,11 @@ def cautions(panel: Panel) -> list[str]:
     """Traits of the panel as a whole that limit what its scores mean."""
     frame = panel.frame
     calendar = frame["date"].unique().sort()
-    ends = frame.group_by("symbol").agg(pl.col("date").max())["date"]
     found = []
-    if len(ends) < 5:
-        found.append(
-            f"With {counted(len(ends), 'stock')}, factors have values but no scores, which need five on a date."
-        )
-    if len(calendar) > 3 and (gap := calendar.diff().dt.total_days().drop_nulls().sort()[len(calendar) // 2]) > 4:
-        found.append(f"Dates are about {gap} days apart; windows and horizons count bars, not days.")
-    if len(weekends := calendar.filter(calendar.dt.weekday() > 5)):
+    if (stocks := frame["symbol"].n_unique()) < 5:
+        found.append(f"With {counted(stocks, 'stock')}, factors have values but no scores, which need five on a date.")
+    if panel.frequency == "daily" and len(weekends := calendar.filter(calendar.dt.weekday() > 5)):
         found.append(f"There are bars on {counted(len(weekends), 'weekend date')}: {listed(weekends, 3)}.")
-    if len(ends) >= 50 and len(calendar) > 500 and (ends < calendar[-60]).sum() <= 0.005 * len(ends):
+    if panel.survivors_only:
         found.append("Almost no stock stops trading, so the data probably holds survivors only, which flatters scores.")
-    if panel.amount_matches_prices is False:
-        found.append(
-            "amount / volume is on another basis than the prices; a formula that mixes them can see future splits."
-        )
-    return found
+    return found + [f"No formula can read {name}: {why}." for name, why in panel.unusable.items()]

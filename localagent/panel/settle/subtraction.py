@@ -1,0 +1,132 @@
+"""Prices adjusted by subtracting dividends, whose ratios are no returns and which can pass through zero."""
+
+import numpy as np
+import polars as pl
+
+from localagent.errors import InputError
+from localagent.panel.settle import words
+from localagent.panel.settle.bars import Bars, Floats, Mask, median, rounding_error, share
+from localagent.panel.settle.paid import paid_price, price_range, typical_price
+from localagent.panel.settle.tracking import tracked
+
+SOURCE = "amount / volume"
+SPAN = 3
+"""Bars over which changes are compared: enough to drown the noise in one day's average price."""
+STOCKS_TESTED = 60
+
+
+def undo_subtraction(bars: Bars) -> None:
+    """Between two actions, the traded price is a * written + b. Amount / volume gives both."""
+    through_zero, paid = _through_zero(bars), paid_price(bars)
+    if paid is None:
+        if through_zero.any():
+            raise subtraction_error(bars, through_zero)
+        return
+    gap = np.log10(paid[bars.sample] / bars["close"][bars.sample])
+    if not through_zero.any() and (share(np.abs(gap - gap.round()) > 0.02) < 0.01 or not _seems_subtracted(bars)):
+        return
+    stocks, typical, (low, high) = bars.stocks, typical_price(bars), price_range(bars)
+    chosen = through_zero | (_distortion(bars, paid, typical) > 0.03)
+    slope = _slopes(bars, paid, typical)
+    unit = 10 ** np.round(np.log10(median(slope[stocks.ends])) - 0.1)
+    paid, slope = paid / unit, _snapped(slope / unit)
+    slack = 0.003 * paid + 2 * slope * rounding_error(bars["close"])
+    seen, bounds = paid - slope * typical, (paid - slope * high - slack, paid - slope * low + slack)
+    offset, steady = tracked(stocks, chosen, seen, *bounds, 0.004 * paid[stocks.ends])
+    steady &= stocks.count(~(slope * bars["close"] + offset > 0)) == 0
+    if (through_zero & ~steady).any():
+        raise subtraction_error(bars, through_zero & ~steady)
+    if not steady.any():
+        return
+    rows = stocks.spread(steady)
+    slope, offset = np.where(rows, slope, 1), np.where(rows, offset, 0)
+    bars.adjust(_steps(bars, bars["close"], slope, offset), SOURCE)
+    for name in (name for name in ("open", "high", "low", "close", *bars.named(words.PREVIOUS_CLOSES)) if name in bars):
+        bars[name] = slope * bars[name] + offset
+        bars.estimated.add(name)
+    for name in bars.named(words.CHANGES):
+        bars.log.unusable[name] = f"{name} comes from prices adjusted by subtraction: use returns, or pass --no-adjust"
+    bars.log.warn(
+        f"The prices of {bars.some(steady)} were adjusted by subtracting dividends, which distorts returns, so the "
+        f"traded prices were estimated from {SOURCE}; --no-adjust leaves them as written."
+    )
+
+
+def subtractive_steps(bars: Bars, chosen: Mask, steps: Floats) -> Floats:
+    """`steps`, redone for those of the chosen stocks whose adjusted close is a * close + b between actions."""
+    close, adjusted = bars["close"], bars["adj_close"]
+    slope = _snapped(_slopes(bars, close, adjusted))
+    seen, slack = close - slope * adjusted, 0.002 * close + 2 * slope * rounding_error(adjusted)
+    offset, steady = tracked(bars.stocks, chosen, seen, seen - slack, seen + slack, np.zeros(len(chosen)))
+    redone = _steps(bars, adjusted, slope, offset)
+    return np.where(bars.stocks.spread(steady), np.where(np.abs(redone - 1) > 0.002, redone, 1), steps)
+
+
+def subtraction_error(bars: Bars, stocks: Mask) -> InputError:
+    return InputError(
+        f"the prices of {bars.some(stocks)} were adjusted by subtracting dividends, so their ratios are not returns. "
+        "Export them unadjusted, or with the amount and volume; --no-adjust takes them as written"
+    )
+
+
+def _through_zero(bars: Bars) -> Mask:
+    """Stocks whose price sinks below zero by degrees, unlike a sign that marks a quote or a code for no value."""
+    stocks, close = bars.stocks, bars["close"]
+    if not (negative := close < 0).any():
+        return np.zeros(len(stocks), bool)
+    before = stocks.previous(close)
+    wandering = stocks.count(negative & (before < 0) & (close != before)) >= 2
+    nearest, farthest = (extreme.reduceat(np.abs(close), stocks.starts) for extreme in (np.minimum, np.maximum))
+    flips = stocks.count((close * before < 0) & (np.abs(close + before) < 0.1 * np.abs(close)))
+    by_degrees = (nearest < 0.2 * farthest) & (2 * flips <= stocks.count(close * before < 0))
+    return np.asarray(wandering & (by_degrees | (stocks.count(negative) == stocks.lengths)))
+
+
+def _seems_subtracted(bars: Bars) -> bool:
+    stocks = bars.stocks
+    tested = np.arange(len(stocks)) % (len(stocks) // STOCKS_TESTED + 1) == 0
+    some = Bars(bars.frame.filter(pl.Series(stocks.spread(tested))), bars.log)
+    if (paid := paid_price(some)) is None:
+        return False
+    # A single stock keeps its vendor's prices unless they are far out.
+    return share(_distortion(some, paid, typical_price(some)) > (0.05 if len(stocks) > 1 else 0.25)) >= 0.04
+
+
+def _distortion(bars: Bars, paid: Floats, typical: Floats) -> Floats:
+    """For each stock, the least by which its written returns can be said to overstate or understate the true ones."""
+    stocks = bars.stocks
+    true, written = (np.log(price / stocks.previous(price, SPAN)) for price in (paid, typical))
+    ratios = np.where(np.abs(written) > 0.02, true / written, np.nan)
+    count = stocks.count(np.isfinite(ratios))
+    related = stocks.count(ratios > 0) > 0.85 * count
+    return np.where(related & (count >= 8), np.abs(stocks.median(ratios) - 1) - 0.3 / np.sqrt(count), 0)
+
+
+def _slopes(bars: Bars, traded: Floats, written: Floats) -> Floats:
+    """The change in the traded price for each unit of the written one, which only a split alters."""
+    stocks = bars.stocks
+    table = pl.DataFrame({"stock": stocks.spread(np.arange(len(stocks))), "y": traded, "x": written}).fill_nan(None)
+    dx, dy = (pl.col(name).diff().over("stock") for name in "xy")
+    table = table.with_columns(dx=dx, dy=dy, local=(dy / dx).replace([np.inf, -np.inf], None).fill_nan(None))
+    local = pl.col("local").rolling_median(21, min_samples=1, center=True).over("stock")
+    table = table.with_columns(local=local)
+    unexplained = (pl.col("dy") - pl.col("local") * pl.col("dx")) / pl.col("y")
+    table = table.with_columns(
+        spell=((unexplained.abs() > 0.08) | (pl.col("stock").diff() != 0)).fill_null(False).cum_sum()
+    )
+    dx, dy = (pl.col(name).diff(SPAN).over("spell") for name in "xy")
+    table = table.with_columns(dx=dx, dy=dy).with_columns(dx=pl.when(pl.col("dy").is_not_null()).then("dx"))
+    fitted = (pl.col("dx") * pl.col("dy")).sum() / (pl.col("dx") ** 2).sum()
+    slope = pl.when(pl.col("dx").count().over("spell") >= 8).then(fitted.over("spell"))
+    return table.select(slope.otherwise(pl.col("local").median().over("spell"))).to_series().to_numpy()
+
+
+def _snapped(slope: Floats) -> Floats:
+    return np.where(np.abs(slope - 1) < 0.07, 1, slope)
+
+
+def _steps(bars: Bars, written: Floats, slope: Floats, offset: Floats) -> Floats:
+    """The close before each bar on its own day's basis, over the same on this bar's."""
+    before = bars.stocks.previous(written)
+    steps = (np.roll(slope, 1) * before + np.roll(offset, 1)) / (slope * before + offset)
+    return np.where(steps > 0, steps, 1)
