@@ -174,12 +174,17 @@ def _qlib_files(features: list[Path], found: list[Path], listing: Listing) -> li
 
 
 def _is_ours(file: Path) -> bool:
-    if file.suffix.lower() != ".parquet":
-        return file.suffix.lower() == ".csv" and is_own_output(file)
-    with file.open("rb") as stream:  # Asking polars would double the time that a folder of thousands takes.
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - FOOTER_BYTES))
-        footer = stream.read()
-    return SAVED_PANEL in footer or (b"close" not in footer and is_own_output(file))
+    """A glance at the columns' names settles most files, which matters in a folder of thousands."""
+    suffix = file.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        return False
+    with file.open("rb", buffering=0) as stream:
+        if suffix == ".csv":
+            names = stream.read(256).partition(b"\n")[0]
+        else:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - FOOTER_BYTES))
+            names = stream.read()
+    return SAVED_PANEL in names or (b"close" not in names and is_own_output(file))
 
 
 def _shape(stem: str) -> str:
