@@ -1,12 +1,15 @@
 """A formula in plain English or Chinese, so that whoever asked for it can see what they got."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import BINDINGS, Binding, binding_of, operand_bindings, to_text
 from localagent.formula.program import Program
+from localagent.formula.registry import Measure
 from localagent.formula.tree import Call, Name, Node, Number
+from localagent.panel.panel import Frequency
 
 Language = Literal["en", "zh"]
 
@@ -25,9 +28,9 @@ COLUMNS = {
 """Any other is said by its name."""
 
 
-def read_back(formula: Node | Program, language: Language) -> str:
+def read_back(formula: Node | Program, language: Language, frequency: Frequency = "daily") -> str:
     """One phrase. Parentheses show how its words group; a long formula's steps follow it."""
-    *steps, (_, result) = read_steps(formula, language)
+    *steps, (_, result) = read_steps(formula, language, frequency)
     if not steps:
         return result
     if language == "zh":
@@ -35,30 +38,41 @@ def read_back(formula: Node | Program, language: Language) -> str:
     return f"{result}, where {'; '.join(f'{name} is {words}' for name, words in steps)}"
 
 
-def read_steps(formula: Node | Program, language: Language) -> list[tuple[str, str]]:
+def read_steps(formula: Node | Program, language: Language, frequency: Frequency = "daily") -> list[tuple[str, str]]:
     """A name and a phrase for each line of `to_lines`. The last is the result, and its name is empty."""
     if isinstance(formula, Program):
         names, result = formula.needed(), formula.result
     else:  # The letter "a" would be heard as a word.
         names, result = {node: name.upper() for node, name in Program.of(formula).needed().items()}, formula
-    return [(name, _say(node, names, language == "zh")) for node, name in (*names.items(), (result, ""))]
+    return [(name, _say(node, names, language == "zh", frequency)) for node, name in (*names.items(), (result, ""))]
 
 
-def _say(node: Node, names: Mapping[Node, str], chinese: bool) -> str:
+def _say(node: Node, names: Mapping[Node, str], chinese: bool, frequency: Frequency) -> str:
     if isinstance(node, Name) and node.name in COLUMNS:
-        return COLUMNS[node.name][chinese]
+        return _in_periods(COLUMNS[node.name][chinese], frequency)
     if not isinstance(node, Call):
         return to_text(node)
     operator, said = OPERATORS[node.operator], dict[str, list[str]]()
     parameters = operator.parameters_for(len(node.arguments))
     for place, (parameter, argument) in enumerate(zip(parameters, node.arguments, strict=True)):
-        words = names.get(argument) or _say(argument, names, chinese)
+        words = names.get(argument) or _say(argument, names, chinese, frequency)
         if argument not in names and (parameter.kind.is_number or _needs_parentheses(node, place)):
             words = words if not isinstance(argument, Call) else f"（{words}）" if chinese else f"({words})"
         said.setdefault(parameter.name, []).append(words)
     phrases = (operator.zh if chinese else operator.en).split("|")
     phrase = phrases[-1] if node.arguments[-1:] == (Number(1),) else phrases[0]
+    if operator.measures is not Measure.CALENDAR:
+        phrase = _in_periods(phrase, frequency)
     return phrase.format_map({name: ("、" if chinese else " and ").join(words) for name, words in said.items()})
+
+
+def _in_periods(phrase: str, frequency: Frequency) -> str:
+    """Operators are worded for daily bars."""
+    if frequency == "daily":
+        return phrase
+    period, counted = ("week", "周") if frequency == "weekly" else ("month", "个月")
+    phrase = phrase.replace("daily", frequency).replace("today", "this day").replace("day", period)
+    return re.sub("[日天]", counted[-1], re.sub("(?<=[}一])[日天]", counted, phrase))
 
 
 def _needs_parentheses(parent: Call, place: int) -> bool:

@@ -54,3 +54,15 @@ def test_every_operator_has_words_of_its_own_that_mention_every_argument(languag
 def test_reads_back_the_deepest_formula():
     tree = parse("abs(" * MAX_DEPTH + "pe" + ")" * MAX_DEPTH, SCOPE)
     assert read_back(tree, "zh").count("的绝对值") == MAX_DEPTH
+
+
+@pytest.mark.parametrize(
+    ("frequency", "english", "chinese"),
+    [
+        ("weekly", "the 6-week mean of the weekly return", "周收益率的6周均值"),
+        ("monthly", "the 6-month mean of the monthly return", "月收益率的6个月均值"),
+    ],
+)
+def test_windows_are_said_in_the_panels_own_periods(frequency, english, chinese):
+    tree = parse("ts_mean(returns, 6)", SCOPE)
+    assert (read_back(tree, "en", frequency), read_back(tree, "zh", frequency)) == (english, chinese)

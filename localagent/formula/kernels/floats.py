@@ -86,14 +86,14 @@ def floored(x: Floats) -> Floats:
     return result
 
 
-def ordered_keys(x: Floats) -> Integers:
+def ordered_keys(x: Floats, missing: Mask | None = None) -> Integers:
     """Integers that order and tie as `rounded(x)` does, with their spare bits clear. Missing values come last."""
     keys = rounded(x).view(np.int64)
-    sign = keys >> 63
+    sign = np.right_shift(keys, 63, out=aligned(x.shape).view(np.int64))
     keys &= MISSING_KEY
     keys ^= sign
     keys -= sign
-    np.copyto(keys, MISSING_KEY, where=np.isnan(x))
+    np.put(keys, np.flatnonzero(np.isnan(x) if missing is None else missing), MISSING_KEY)
     return keys
 
 

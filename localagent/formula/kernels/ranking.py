@@ -11,6 +11,9 @@ from localagent.formula.kernels.floats import MISSING_KEY, SPARE, SPARE_BITS, Fl
 
 Ranks = NDArray[np.int32]
 
+_PLACES = np.arange(SPARE + 1)
+_DOUBLED_PLACES = 2 * _PLACES.astype(np.int32)
+
 
 def average_ranks(x: Floats) -> Floats:
     """The usual ranks, from 1. NaN stays NaN."""
@@ -25,19 +28,19 @@ def centred_ranks(values: Floats, valid: Mask) -> Ranks:
     """Rank each row among its valid cells; the others get 0. Values equal to 36 bits tie."""
     if values.size > SPARE + 1:
         raise InputError(f"At most {SPARE + 1:,} stocks can be ranked on one date.")
-    keys = ordered_keys(np.ascontiguousarray(values))
-    np.copyto(keys, MISSING_KEY, where=~valid)
+    keys = ordered_keys(np.ascontiguousarray(values), ~valid)
     # Each cell's address rides in the bits that rounding freed, since a sort is several times faster than an argsort.
-    keys |= np.arange(keys.size).reshape(keys.shape)
+    keys |= _PLACES[: keys.size].reshape(keys.shape)
     keys.sort(axis=1)
     bits = keys.reshape(-1)
     cells = bits & SPARE
     bits >>= SPARE_BITS
 
-    doubled = np.arange(0, 2 * bits.size, 2, dtype=np.int32)
+    doubled = _DOUBLED_PLACES[: bits.size].copy()
     follows_tie = np.zeros(bits.size + 1, np.bool_)
     np.equal(bits[1:], bits[:-1], out=follows_tie[1:-1])
     follows_tie[:: values.shape[1]] = False
+    follows_tie[:-1] &= bits != MISSING_KEY >> SPARE_BITS
     first, last = np.flatnonzero(follows_tie[1:] != follows_tie[:-1]).reshape(-1, 2).T
     doubled[follows_tie[1:] | follows_tie[:-1]] = np.repeat(first + last, last - first + 1)
 
