@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
@@ -16,13 +16,17 @@ from localagent.formula.printer import to_text
 from localagent.formula.template import Template
 from localagent.formula.tree import Name, Node, Number, parts, substitute
 
-FULL_SCOPE = Scope(
-    ("open", "high", "low", "close", "volume", "amount", "vwap", "turnover", "cap", "pe", "pb", "ps"), ("sector",)
-)
+_JOINED = ("turnover", "cap", "pe", "pb", "ps", "benchmark_open", "benchmark_close", "mkt", "smb", "hml")
+FULL_SCOPE = Scope(("open", "high", "low", "close", "volume", "amount", "vwap", *_JOINED), ("sector",))
 """Every column that some entry uses."""
 CLOSE = Name("close")
 LEAST_LIKENESS = 0.6
 LONGEST_QUERY = 200
+# In `words_of` a request: "Alpha191 #28", "GTJA alpha 28", "国泰君安191的第28个因子".
+_REPORT = "(?:alpha 191|(?:gtja|guotai junan|国 泰 君 安|国 君)(?: 的)?(?: alpha)?(?: 191)?+)"
+NUMBERED = re.compile(
+    rf" {_REPORT}(?: (?:alpha|factor|number|no|的|中|里|第|因|子))*+ (\d{{1,3}})(?= )(?! (?:day|日|天) )"
+)
 
 
 @dataclass(frozen=True)
@@ -70,21 +74,40 @@ class Entry:
 class _EntryTemplate(Template):
     """Lets one entry use another."""
 
+    def __init__(self, scope: Scope, blanks: Mapping[str, Node]) -> None:
+        super().__init__(scope, blanks)
+        self.scope = replace(self.scope, indicators=indicator)
+
     def name(self, name: str) -> Node:
-        return self.read(ENTRIES[name].template) if name in ENTRIES else super().name(name)
+        if name in ENTRIES and name not in self.scope.defined:
+            return _EntryTemplate(self.scope, self.blanks).read(ENTRIES[name].template)
+        return super().name(name)
+
+
+def _alpha191() -> Iterator[Entry]:
+    for line in files(__package__).joinpath("alpha191.txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            number, template, *reading = line.split(" | ")
+            meaning = " ".join([f"Factor {number} of Guotai Junan's Alpha191.", *reading])
+            yield Entry(
+                f"alpha191_{number:0>3}", (f"Alpha191 #{number}",), (f"国泰君安191因子{number}",), meaning, template
+            )
 
 
 _DATA = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
-ENTRIES = {
-    key: Entry(key, tuple(fields.pop("english")), tuple(fields.pop("chinese")), **fields)
+CATALOGUE = tuple(
+    Entry(key, tuple(fields.pop("english")), tuple(fields.pop("chinese")), **fields)
     for key, fields in _DATA["entries"].items()
-}
-CATALOGUE = tuple(ENTRIES.values())
+)
+ALPHA191 = tuple(_alpha191())
+"""Kept apart, since they are found by number and not by likeness."""
+ENTRIES = {entry.key: entry for entry in (*CATALOGUE, *ALPHA191)}
 
 
 def named_in(request: str, scope: Scope) -> list[Entry]:
     """The entries that the request names and the panel can compute, longest name first."""
-    rest, found = words_of(request), []
+    rest = words_of(request)
+    found = [ENTRIES.get(f"alpha191_{number:0>3}") for number in NUMBERED.findall(rest)]
     for name, entry in _names():
         if name in rest:
             rest = rest.replace(name, " | ")  # "MACD histogram" does not also name MACD.
@@ -137,6 +160,8 @@ def called(text: str, scope: Scope) -> str:
 
 
 def entry_called(name: str) -> Entry | None:
+    if numbered := re.fullmatch(r"(?i)(?:alpha191_|gtja(?:191_|_alpha_?|_)?)(\d{1,3})", name):
+        return ENTRIES.get(f"alpha191_{numbered[1]:0>3}")
     return _spellings().get(name.casefold())
 
 

@@ -1,9 +1,9 @@
-from localagent.catalogue.entries import CATALOGUE
+from localagent.catalogue.entries import ENTRIES
 
 
 def test_lists_every_entry(cli):
-    assert len(cli("catalogue", "--json").json["entries"]) == len(CATALOGUE)
-    assert set(cli("catalogue").stdout.split()) >= {entry.key for entry in CATALOGUE}
+    assert len(cli("catalogue", "--json").json["entries"]) == len(ENTRIES)
+    assert set(cli("catalogue").stdout.split()) >= {entry.key for entry in ENTRIES.values()}
 
 
 def test_finds_an_entry_in_either_language(cli):
