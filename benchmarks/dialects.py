@@ -96,12 +96,10 @@ def matrix(engine: Engine, values: pl.Series) -> Matrix:
     return np.ascontiguousarray(engine.layout.to_matrix(values))
 
 
-def qlib_values(engine: Engine) -> dict[str, tuple[str, Matrix]]:
+def qlib_values(engine: Engine, formulas: Mapping[str, str]) -> dict[str, Matrix]:
     import qlib
-    from qlib.contrib.data.loader import Alpha158DL
     from qlib.data import D
 
-    formulas, names = Alpha158DL.get_feature_config()
     frame = engine.panel.frame
     symbols = [f"s{number:04}" for number in range(engine.layout.shape[1])]
     with tempfile.TemporaryDirectory() as scratch:
@@ -110,14 +108,11 @@ def qlib_values(engine: Engine) -> dict[str, tuple[str, Matrix]]:
         (folder / "calendars/day.txt").write_text("\n".join(map(str, frame["date"].unique().sort())))
         for symbol, bars in zip(symbols, frame.partition_by("symbol"), strict=True):
             (folder / "features" / symbol).mkdir(parents=True)
-            for column in COLUMNS:  # A file starts with the calendar index of its first value.
+            for column in engine.panel.numeric_columns:  # A file starts with the calendar index of its first value.
                 np.r_[0, bars[column].to_numpy()].astype("<f").tofile(folder / f"features/{symbol}/{column}.day.bin")
         qlib.init(provider_uri=scratch, kernels=1, logging_level=logging.ERROR)
-        table = D.features(symbols, formulas)
-    return {
-        name: (formula, table[formula].unstack(0).to_numpy(np.float64))
-        for name, formula in zip(names, formulas, strict=True)
-    }
+        table = D.features(symbols, list(dict.fromkeys(formulas.values())))
+    return {name: table[formula].unstack(0).to_numpy(np.float64) for name, formula in formulas.items()}
 
 
 def kunquant_values(engine: Engine) -> dict[int, Matrix]:
@@ -149,10 +144,13 @@ def agreement(ours: Matrix, theirs: Matrix, tolerance: float) -> float:
 
 def check_qlib(engine: Engine) -> list[str]:
     """Returns the features that differ."""
+    from qlib.contrib.data.loader import Alpha158DL
+
     scope, warm_up, differing = Scope.of(engine.panel), 61, []
-    values = qlib_values(engine)
-    for name, (formula, theirs) in values.items():
-        ours, theirs = matrix(engine, engine.values(parse(formula, scope, "qlib")))[warm_up:], theirs[warm_up:]
+    formulas = dict(zip(*reversed(Alpha158DL.get_feature_config()), strict=True))
+    values = qlib_values(engine, formulas)
+    for name, theirs in values.items():
+        ours, theirs = matrix(engine, engine.values(parse(formulas[name], scope, "qlib")))[warm_up:], theirs[warm_up:]
         share, only_theirs = agreement(ours, theirs, 1e-4), int((np.isnan(ours) & np.isfinite(theirs)).sum())
         if share < 1 or only_theirs:
             print(f"{name:8} {share:8.3%} of values match; {only_theirs} exist only in Qlib")

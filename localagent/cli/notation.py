@@ -1,6 +1,7 @@
 """The arguments that say what a formula is: its text or file, its notation, its parameters and its line."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def formula_text(argument: str) -> str:
     from localagent.runs.record import is_run
 
     if argument == "-":
-        content = click.get_binary_stream("stdin").read(LARGEST_FILE + 1)
+        content = sys.stdin.buffer.read(LARGEST_FILE + 1)
     elif formula_file(argument) and not is_run(argument):
         with Path(argument).open("rb") as file:
             content = file.read(LARGEST_FILE + 1)

@@ -177,7 +177,7 @@ class Brain(Foreign):
         if name == "bucket":
             return self._bucket(typed)
         if name in self.repeating and typed.keywords and len(typed.arguments) > 2:
-            return reduce(lambda *pair: self.invoke(replace(typed, arguments=pair)), typed.arguments)
+            return reduce(lambda x, y: self.invoke(replace(typed, arguments=(x, y))), typed.arguments)
         return super().invoke(typed)
 
     def translate(self, signature: str, arguments: dict[str, Node]) -> Node:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache, reduce
+from functools import reduce
 from typing import ClassVar, NamedTuple
 
 from localagent.formula.checker import FormulaError, Invocation, Scope, is_slip, meant_by
@@ -22,6 +22,12 @@ class Signature(NamedTuple):
     text: str
     parameters: tuple[tuple[str, Number | None], ...]
     used: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str, formula: str) -> "Signature":
+        pairs = (each.partition("=")[::2] for each in text.removesuffix(")").partition("(")[2].split(", "))
+        parameters = tuple((name, Number(float(TRUTHS.get(value, value))) if value else None) for name, value in pairs)
+        return cls(text, parameters, frozenset(re.findall(r"\w+", formula)))
 
     def bind(self, typed: Invocation) -> dict[str, Node] | None:
         later = [name.lower() for name, _ in self.parameters[len(typed.arguments) :]]
@@ -50,6 +56,14 @@ class Foreign(Native):
     has_lines: ClassVar[bool] = False
     """Its reader chooses the result among several outputs, and leaves the choice in `line`."""
 
+    signatures: ClassVar[Mapping[str, list[Signature]]]
+
+    def __init_subclass__(cls) -> None:
+        found: dict[str, list[Signature]] = {}
+        for text, formula in cls.translations.items():
+            found.setdefault(text.partition("(")[0], []).append(Signature.of(text, formula))
+        cls.signatures = found
+
     def __init__(self, scope: Scope, parameters: Mapping[str, Node] | None = None, line: str | None = None) -> None:
         super().__init__(scope)
         self.parameters, self.line = parameters or {}, line
@@ -72,7 +86,7 @@ class Foreign(Native):
         if name in self.lacking:
             self.recognised = True
             raise FormulaError(f"{name} {self.lacking[name]}")
-        if name not in signatures_of(type(self)) or typed.line:
+        if name not in self.signatures or typed.line:
             node = super().invoke(typed)
             self.stretched = True  # It is an entry of the catalogue.
             return node
@@ -86,7 +100,7 @@ class Foreign(Native):
         return self.fitting(Invocation(name, arguments))
 
     def fitting(self, typed: Invocation) -> Node:
-        signatures = signatures_of(type(self)).get(typed.name)
+        signatures = self.signatures.get(typed.name)
         if not signatures:
             raise FormulaError(f"this dialect has no function {typed.name[:60]!r}; {self.advice(typed.name)}")
         for signature in signatures:
@@ -101,17 +115,17 @@ class Foreign(Native):
 
     def advice(self, name: str) -> str:
         """Only what means the same, or is a slip of the finger away: a name that is merely alike may mislead."""
-        word, known = name.lower().replace("_", ""), signatures_of(type(self))
+        word, known = name.lower().replace("_", ""), self.signatures
         usual = {each.lower().replace("_", ""): signatures[-1].text for each, signatures in known.items()}
         meant = meant_by(name.lower())
         calls = tuple(f"{operator.name}(" for operator in meant)
         close = [usual[word]] if word in usual else []
         close += [text for text, ours in self.translations.items() if ours.startswith(calls) and ours.count("(") == 1]
         close += [text for each, text in usual.items() if each[:1] == word[:1] and is_slip(word, each)]
-        if (name in OPERATORS and word not in usual) or (meant and not close):
-            ours = OPERATORS.get(name) or meant[0]
-            return f"{ours.signature} is in our own notation, which needs no --dialect"
-        return f"did you mean {close[0]}?" if close else "`localagent operators --dialect` lists them"
+        advice = [f"did you mean {close[0]}?"] if close else []
+        if (ours := OPERATORS.get(name) or (None if close else next(iter(meant), None))) and word not in usual:
+            advice.append(f"{ours.signature} is in our own notation, which needs no --dialect")
+        return " ".join(advice) or "`localagent operators --dialect` lists them"
 
     def translate(self, signature: str, arguments: dict[str, Node]) -> Node:
         try:
@@ -146,17 +160,6 @@ class Foreign(Native):
 class _Simplifying(Template):
     def apply(self, name: str, *arguments: Node) -> Node:
         return shortcut(name, *arguments) or super().apply(name, *arguments)
-
-
-@cache
-def signatures_of(notation: type[Foreign]) -> dict[str, list[Signature]]:
-    found: dict[str, list[Signature]] = {}
-    for text, formula in notation.translations.items():
-        name, _, listed = text.removesuffix(")").partition("(")
-        pairs = (each.partition("=")[::2] for each in listed.split(", ") if each)
-        parameters = tuple((each, Number(float(TRUTHS.get(value, value))) if value else None) for each, value in pairs)
-        found.setdefault(name, []).append(Signature(text, parameters, frozenset(re.findall(r"\w+", formula))))
-    return found
 
 
 def blanked(text: str, pattern: str) -> str:

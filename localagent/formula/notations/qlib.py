@@ -1,12 +1,13 @@
 """Qlib's expressions: `Mean($close, 5) / $close`."""
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar
 
 from localagent.formula.native import Native
 from localagent.formula.notations.foreign import Foreign
 from localagent.formula.printer import Binding
-from localagent.formula.tree import Name, Node
+from localagent.formula.tree import Call, Name, Node, Number
 
 # In Qlib the oldest of equal values wins, and with us the newest. This much a bar outweighs our rounding to 36 bits,
 # yet is far finer than the 32-bit floats that Qlib keeps; the 1e-100 lets it work on zeros.
@@ -68,7 +69,16 @@ class Qlib(Foreign):
         "Cov(x, y, d)": "ts_cov(x, y, d)",
     }
 
+    def function(self, name: str, *arguments: Node) -> Node:
+        match arguments if name == "EMA" else ():
+            case (series, Call("/", (Number(1), Number(bars) as window))) if bars > 1 and bars % 1 == 0:
+                return self.apply("rma", series, window)
+            case (_, Number(weight)) if 0 < weight < 1:
+                return self.apply("smooth", *arguments)
+        return super().function(name, *arguments)
+
     def name(self, name: str) -> Node:
+        self.recognised |= re.match(r"\$[a-z]", name) is not None
         self.stretched |= not (name.startswith("$") or name in self.scope.defined)
         # A vendor's own `change` column is usually in money, while Qlib's is a return.
         return Name("returns") if name == "$change" else self.column(name.removeprefix("$"))

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NoReturn
 
 from localagent.formula.checker import FormulaError, Invocation
 from localagent.formula.native import Native
-from localagent.formula.notations.foreign import Foreign, signatures_of
+from localagent.formula.notations.foreign import Foreign
 from localagent.formula.notations.tdx import words
 from localagent.formula.notations.tdx.statements import ReadsTheFuture, Statements
 from localagent.formula.printer import COMPARISONS, Binding
@@ -62,8 +62,8 @@ class Tdx(Foreign):
         with suppress(FormulaError):
             if (node := self.column(name)) != Name("returns"):
                 return node
-        if name in signatures_of(Tdx):
-            raise FormulaError(f"{name} is a function: write {signatures_of(Tdx)[name][-1].text}")
+        if name in self.signatures:
+            raise FormulaError(f"{name} is a function: write {self.signatures[name][-1].text}")
         if name in system_indicators():
             return self._indicator(Invocation(name))
         raise FormulaError(f"{name[:60]} is no line, column or parameter; set a parameter with --param {name[:60]}=9")
@@ -81,7 +81,7 @@ class Tdx(Foreign):
         match arguments:
             case (_, Number(back)) if name == "REF" and back < 0:
                 self._refuse("REF", "takes the value of a later bar when N is negative")
-            case (series, Call() as length) if name in ZERO_IS_ALL and not _is_positive(length):
+            case (series, Call() | Name() as length) if name in ZERO_IS_ALL and not _is_positive(length):
                 zero = Number(0.0)
                 ever, within = (self.fitting(Invocation(name, (series, each))) for each in (zero, length))
                 return self.apply("where", self.apply("==", length, zero), ever, within)

@@ -149,10 +149,11 @@ class Statements(Reader):
         if isinstance(typed := arguments[0], Invocation):
             operands = typed.arguments
             if typed.name in SIGNALS | DECORATIONS:
-                return operands[0] if operands and typed.name in SIGNALS else MISSING
+                return typed.arguments[0] if operands and typed.name in SIGNALS else MISSING
             if typed.name in ("IF", "IFF") and (branch := shortcut("where", *operands)):
                 return branch
-        if (failed := [each for each in operands if each in self.failures]) and place.text not in FUTURE:
+        failed: list[Node] = [each for each in operands if each in self.failures]
+        if failed and place.text not in FUTURE:
             if operands[0] == "and" and Number(0.0) in operands:  # A parameter has switched it off.
                 return Number(0.0)
             return max(failed, key=self.reads_the_future)

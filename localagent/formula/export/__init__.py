@@ -1,0 +1,1 @@
+"""Writing a formula for another engine."""
