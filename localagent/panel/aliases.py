@@ -79,8 +79,6 @@ YEAR_HEADERS = _words("year fyear fiscalyear 年 年份 年度 会计年度")
 QUARTER_HEADERS = _words("quarter qtr fqtr fiscalquarter 季度")
 # These are the end of a period to some vendors, and the day of its announcement to others.
 REPORT_DATES = _words("reportdate 报告日期 报告日")
-# These are the amount only where their values bear it out: a turnover is as often a rate.
-POSSIBLE_AMOUNTS = _words("turnover value umsatz volumen")
 # A database's own records of a row: two rows that differ only in these are duplicates.
 BOOKKEEPING = _words("updateflag updatetime updatedat lastupdated objectid opdate opmode 更新时间")
 # Two rows for one day are two payments, which add up.
@@ -109,7 +107,7 @@ VERSIONS: dict[str, tuple[str, ...]] = {
 }
 # A minus sign on these marks a bid-ask midpoint, not a negative price.
 SIGNED_PRICES = _words("prc dlyprc bidlo askhi openprc")
-# Extra columns that are prices too, and so are adjusted with the rest.
+# Prices that are named with another's word, and are no stock's close or high.
 OTHER_PRICES = _words(
     """preclose prevclose previousclose precloseprice lastclose highlimit lowlimit limitup limitdown
     uplimit downlimit 前收盘 前收盘价 昨收 昨收价"""
@@ -118,11 +116,6 @@ OTHER_PRICES = _words(
 GROUPS = _words(
     "sector industry subindustry group sectorcode industrycode sic siccd gics gsector naics indcd 行业 行业代码 板块"
 )
-# Extra column -> the values that mark a halted day.
-HALT_FLAGS = {
-    **dict.fromkeys(("paused", "suspended", "issuspended", "halted", "是否停牌"), ("1.0",)),
-    **dict.fromkeys(("tradestatus", "sdqtradestatus", "交易状态"), ("0.0", "停牌", "停牌一天")),
-}
 # Dates that describe a stock, and do not say when a row became known.
 ATTRIBUTE_DATES = _words(
     "listdate listingdate listeddate ipodate delistdate founded 上市日期 上市时间 退市日期 成立日期"

@@ -45,10 +45,12 @@ _LIFELONG = re.compile(
 )
 
 
-def with_joins(bars: pl.DataFrame, options: ReadOptions, log: Log) -> pl.DataFrame:
-    """The bars with the columns of every joined table, and the benchmark's."""
+def with_joins(bars: pl.DataFrame, options: ReadOptions, log: Log, *, settled: bool = False) -> pl.DataFrame:
+    """The bars with every joined table's columns, and the benchmark's. A `settled` panel's own are left alone."""
     own = set(bars.columns)
-    statements = [name for name in bars.columns if bars.schema[name] == pl.Float64 and _STATEMENT.search(name)]
+    statements = [
+        name for name, dtype in bars.schema.items() if not settled and dtype == pl.Float64 and _STATEMENT.search(name)
+    ]
     if statements or options.joins:
         timing = Timing("the data", options.join_lag, bars["date"].unique().sort(), log)
         bars = bars.with_columns(without_early_steps(bars, bars[name], timing) for name in statements)
