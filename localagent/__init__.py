@@ -7,7 +7,7 @@ from localagent.errors import InputError
 from localagent.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from localagent.api import Library, batch, compare, discover, evaluate, load, mine, picks, rank_ic, replay
+    from localagent.api import Library, batch, compare, discover, evaluate, export, load, mine, picks, rank_ic, replay
     from localagent.llm.options import ModelOptions
     from localagent.panel.panel import Panel
     from localagent.runs.result import MineResult, Result
@@ -25,6 +25,7 @@ __all__ = [
     "compare",
     "discover",
     "evaluate",
+    "export",
     "load",
     "mine",
     "picks",

@@ -172,13 +172,40 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def checksum(path: Path) -> str:
+    """Tells a large file's contents apart several times as fast as SHA-256, though not against a forger."""
+    from xxhash import xxh3_128
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+def _remembered_sha256(path: Path) -> str:
+    if not caching():
+        return sha256_of(path)
+    note = cache_folder() / "hashes" / (key := checksum(path))
+    with suppress(OSError, ValueError):
+        sha256, seal = note.read_text(encoding="ascii").split()
+        if seal == _seal(key, sha256):
+            return sha256
+    sha256 = sha256_of(path)
+    with suppress(InputError):
+        write_text(note, f"{sha256} {_seal(key, sha256)}")
+    return sha256
+
+
+def _seal(*parts: str) -> str:
+    """Shows that a note is undamaged."""
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
+
+
 def model_sha256(path: Path) -> str:
     """Of a GGUF; for one that is split, as NAME-00001-of-00003.gguf, of all its shards' hashes."""
     shards = [path]
     if split := re.fullmatch(r"(.*)-\d{5}-of-(\d{5})\.gguf", path.name):
         shards = [path.with_name(f"{split[1]}-{n:05}-of-{split[2]}.gguf") for n in range(1, int(split[2]) + 1)]
     try:
-        hashes = [sha256_of(shard) for shard in shards]
+        hashes = [_remembered_sha256(shard) for shard in shards]
     except OSError as error:
         raise InputError(f"cannot read the model {error.filename}: {error.strerror}") from error
     return hashes[0] if len(hashes) == 1 else hashlib.sha256(" ".join(hashes).encode()).hexdigest()

@@ -93,7 +93,7 @@ def default_gguf(users_cache):
         patch.setenv("LOCALAGENT_CACHE", str(users_cache))
         kept = default_model()
     (folder := cache_folder() / "models").mkdir(exist_ok=True)
-    shutil.copy(kept.with_suffix(".crc32"), folder)
+    shutil.copy(kept.with_suffix(".xxh3"), folder)
     return Path(shutil.copy(kept, folder))
 
 

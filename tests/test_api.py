@@ -135,6 +135,10 @@ def test_the_library_compares_blends_and_picks_as_the_commands_do(cli, small_dat
     assert compared.to_dict()["factors"] == cli("compare", "library", "rsi(6)", *flags).json["factors"]
     picked = localagent.picks("both", small_data, top=5, library=library)
     assert picked.to_dict() == cli("picks", "both", "--top", 5, *flags).json
+    assert (
+        localagent.export("pv", to="qlib", library=library).text
+        == cli("export", "pv", "--to", "qlib", *flags).json["text"]
+    )
     assert [factor.name for factor in library.remove("pv")] == ["pv"]
 
 

@@ -117,6 +117,14 @@ def test_every_shard_of_a_model_counts(tmp_path):
     assert len(hashes) == 2
 
 
+def test_a_remembered_hash_that_is_damaged_is_made_again(tmp_path):
+    (model := tmp_path / "m.gguf").write_bytes(b"GGUF weights")
+    assert files.model_sha256(model) == files.sha256_of(model)
+    note = files.cache_folder() / "hashes" / files.checksum(model)
+    note.write_text("0" * 8 + note.read_text()[8:])
+    assert files.model_sha256(model) == files.sha256_of(model)
+
+
 def test_the_products_digest_follows_its_files(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "__file__", str(tmp_path / "files.py"))
     digests = {files.product_digest.__wrapped__() for code in "aab" if (tmp_path / "words.toml").write_text(code)}

@@ -1,6 +1,6 @@
 """The Python interface. The package itself offers these names, and imports them on their first use."""
 
-from localagent.api.factors import compare, evaluate, picks, rank_ic
+from localagent.api.factors import compare, evaluate, export, picks, rank_ic
 from localagent.api.library import Library
 from localagent.api.mining import batch, discover, mine, replay
 from localagent.api.options import load
@@ -20,6 +20,7 @@ __all__ = [
     "compare",
     "discover",
     "evaluate",
+    "export",
     "load",
     "mine",
     "picks",

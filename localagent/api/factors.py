@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import polars as pl
 
-from localagent.api.options import Data, Frame, Options, market_of, path_of
+from localagent.api.options import Data, Frame, Options, market_of, path_of, setup_of
 from localagent.api.values import COLUMN, with_values
+from localagent.formula.export.writer import Exported
 from localagent.panel.panel import Panel
 from localagent.runs.compare import CompareResult
 from localagent.runs.compare import compare as compare_on
 from localagent.runs.evaluate import evaluate_formula
+from localagent.runs.export import export as export_on
+from localagent.runs.export import market_for_export
 from localagent.runs.holdings import Holdings
 from localagent.runs.job import DEFAULT_LIBRARY
 from localagent.runs.market import Market
@@ -73,6 +76,21 @@ def picks(
 ) -> Picks:
     """The latest date's `top` stocks; with `holdings` (a file, a frame or a list of symbols), the trades."""
     return picks_on(market_of(data, options), text_of(factor), dialect, holdings, path_of(output))
+
+
+def export(
+    factor: Factor,
+    data: Data = None,
+    *,
+    to: str,
+    dialect: str = "auto",
+    params: Mapping[str, float] | None = None,
+    line: str | None = None,
+    **options: Unpack[Options],
+) -> Exported:
+    """The factor for "qlib", "tdx", "brain" or "python". `data` is needed only if it reads columns of your own."""
+    market = market_for_export(setup_of(None, options)) if data is None else market_of(data, options)
+    return export_on(market, text_of(factor), to, dialect, params, line)
 
 
 def rank_ic(

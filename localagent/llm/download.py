@@ -1,13 +1,12 @@
 """Put a known model on disk as a GGUF, and keep the default one in the user's cache."""
 
 import shutil
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from localagent.errors import InputError
-from localagent.files import cache_folder, replacing, sha256_of, write_text
+from localagent.files import cache_folder, checksum, replacing, sha256_of, write_text
 from localagent.llm.known import DEFAULT, KnownModel, known_model
 from localagent.llm.progress import Progress
 
@@ -63,7 +62,7 @@ def default_model(progress: Progress | None = None) -> Path:
             if not is_sound(path):
                 with replacing(path) as scratch:
                     _build(DEFAULT, scratch, DEFAULT.quantization, progress)
-                write_text(path.with_suffix(".crc32"), _checksum(path))
+                write_text(path.with_suffix(".xxh3"), checksum(path))
     return path
 
 
@@ -80,19 +79,11 @@ def _build(model: KnownModel, target: Path, quantization: str, progress: Progres
 
 
 def is_sound(path: Path) -> bool:
+    """Checked on every run, as damaged weights would load without complaint."""
     try:
-        return path.with_suffix(".crc32").read_bytes() == _checksum(path).encode()
+        return path.with_suffix(".xxh3").read_bytes() == checksum(path).encode()
     except OSError:
         return False
-
-
-def _checksum(path: Path) -> str:
-    """CRC-32 is quick enough to check on every run, and damaged weights would otherwise load without complaint."""
-    value = 0
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            value = zlib.crc32(chunk, value)
-    return f"{value:08x}\n"
 
 
 @contextmanager

@@ -23,7 +23,7 @@ def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en"
     return Result(
         expression=to_text(node),
         lines=tuple(to_lines(node)),
-        reading=read_back(node, language),
+        reading=read_back(node, language, market.panel.frequency),
         values=market.engine.table(market.engine.values(node)),
         analysis=analysis,
         warnings=tuple(dict.fromkeys((*market.panel.warnings, *analysis.warnings))),
@@ -33,12 +33,12 @@ def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en"
     )
 
 
-def as_typed(result: Result, formula: Parsed) -> Result:
+def as_typed(result: Result, formula: Parsed, market: Market) -> Result:
     """With the formula's own steps, its notation, and the notes on how it was read."""
     return replace(
         result,
         lines=tuple(to_lines(formula.shown)),
-        reading=read_back(formula.shown, result.language),
+        reading=read_back(formula.shown, result.language, market.panel.frequency),
         dialect=formula.dialect,
         line=formula.line,
         warnings=(*formula.notes, *result.warnings),
@@ -57,7 +57,7 @@ def evaluate_formula(
             raise InputError("--tables needs --top: they are the tables of that backtest")
         check_tables(tables, market.setup.inputs)
     result = assess(formula.program.result, market, market.scorer)
-    result = as_typed(result, formula)
+    result = as_typed(result, formula, market)
     assert result.values is not None and result.expression
     if report:
         write_text(report, result.to_html())

@@ -26,7 +26,7 @@ def test_projections_of_one_input_share_an_adapters_down(tmp_path):
 def test_a_damaged_default_model_is_made_again_byte_for_byte(default_gguf, tmp_path, monkeypatch):
     monkeypatch.setenv("LOCALAGENT_CACHE", str(tmp_path))
     (copy := default_path()).parent.mkdir()
-    for suffix in (".gguf", ".crc32"):
+    for suffix in (".gguf", ".xxh3"):
         shutil.copy(default_gguf.with_suffix(suffix), copy.parent)
     with copy.open("r+b") as file:
         file.seek(50_000_000)
