@@ -1,9 +1,10 @@
-from localagent.catalogue.entries import ENTRIES
+from localagent.catalogue.entries import CATALOGUE, ENTRIES
 
 
 def test_lists_every_entry(cli):
     assert len(cli("catalogue", "--json").json["entries"]) == len(ENTRIES)
-    assert set(cli("catalogue").stdout.split()) >= {entry.key for entry in ENTRIES.values()}
+    assert set(cli("catalogue").stdout.split()) >= {entry.key for entry in CATALOGUE}
+    assert len(cli("catalogue", "Alpha191", "--json").json["entries"]) == 191
 
 
 def test_finds_an_entry_in_either_language(cli):
