@@ -121,7 +121,7 @@ def _find(columns: Sequence[str], headers: str) -> str | None:
 
 def _column(panel: Panel, name: str | None, beside: str, rows: Rows | None = None) -> Floats:
     """A price's values; a single NaN if the panel has none that can be set against the price `beside`."""
-    estimated = getattr(panel, "estimated", ())
+    estimated = panel.estimated
     if name not in panel.numeric_columns or name in panel.unusable or (name in estimated) != (beside in estimated):
         return np.array([np.nan])
     return (panel.frame[name] if rows is None else panel.frame[name].gather(rows)).to_numpy()
