@@ -42,7 +42,7 @@ def command(
     """Score many factors in one table.
 
     A FACTOR is a formula, a catalogue or library name, a run's folder, a file with a formula on each line, or one of
-    the sets catalogue, library and alpha158.
+    the sets catalogue, library, alpha158 and alpha191.
     """
     from localagent.runs.compare import compare
     from localagent.runs.market import Market

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from localagent.catalogue.entries import CATALOGUE
+from localagent.catalogue.entries import ALPHA191, CATALOGUE
 from localagent.errors import InputError
 from localagent.files import check_target, write_table, write_text
 from localagent.library.store import Library
@@ -49,7 +49,7 @@ def compare(
     report: Path | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> CompareResult:
-    """Each of `factors` is a formula, a name, a run's folder, a file of formulas, or catalogue, library or alpha158."""
+    """Each of `factors` is a formula, a name, a run's folder, a file of formulas, or a set such as alpha158."""
     texts = [str(factor) for factor in factors]
     if sort:
         check_sort(sort)
@@ -91,8 +91,9 @@ def _candidates(market: Market, text: str, dialect: str) -> Iterator[Candidate]:
     match text.strip().casefold():
         case "alpha158":
             yield from (read(name, formula, "qlib") for name, formula in ALPHA158.items())
-        case "catalogue" | "catalog":
-            yield from (read(entry.key, f"{entry.key}()") for entry in CATALOGUE)
+        case "catalogue" | "catalog" | "alpha191" as name:
+            entries = ALPHA191 if name == "alpha191" else CATALOGUE
+            yield from (read(entry.key, f"{entry.key}()") for entry in entries)
         case "library":
             kept = Library(market.setup.library).factors() if market.setup.library else []
             if not kept:

@@ -166,7 +166,10 @@ def test_a_chinese_page_has_no_english_prose(report, formula, searched):
         analysis=analysis.model_copy(update={"warnings": ()}),
         search=outcome(reason="") if searched else None,
         provenance=Provenance(
-            data="the simulated market", universe=None, price_basis="as written", survivors_only=True
+            data="the simulated market",
+            universe=None,
+            price_basis="as traded (estimated), adjusted from volume",
+            survivors_only=True,
         ),
         language="zh",
     )
