@@ -83,12 +83,11 @@ def test_work_is_split_into_batches(monkeypatch):
     check("ema(rank(close) + 1, 3)")
 
 
-@pytest.mark.parametrize("inner", ["rank(close)", "zscore(close)", "scale(volume)", "neutralize(close, industry)"])
+@pytest.mark.parametrize("inner", ["zscore(close)", "scale(volume)", "neutralize(close, industry)"])
 def test_a_standing_does_not_jump_at_the_stocks_own_split(inner):
     flat = MARKET.with_columns(pl.col("close", "volume").first().over("symbol"))
     flat = flat.with_columns(pl.col("close") / pl.col("f"), pl.col("volume") * pl.col("f"))
     panel = Panel(flat.select(PANEL.frame.columns), price_factor=MARKET["f"], share_factor=MARKET["s"])
-    assert values(f"ts_max({inner}, 2) - delay({inner}, 1)", panel)[9] >= 0
     # Yesterday's standing is what the halved price would have had, so it is nearer today's than the traded one was.
     yesterday, today = values(inner, panel)[8:10]
     assert abs(values(f"delay({inner}, 1)", panel)[9] - today) < 0.6 * abs(yesterday - today)

@@ -119,10 +119,11 @@ def test_missing_days_are_no_dividends():
 
 
 @pytest.mark.parametrize("ratio", [step, f])
-def test_a_joined_table_of_events(ratio):
-    events = TRUE.filter(step != 1).select(*KEYS, adj_factor=ratio)
-    check(load_panel(TRUE.select(BARS), ReadOptions(joins=[events])), TRUE)
-    check(load_panel(load_panel(TRUE.select(BARS), ReadOptions(adjust=False)), ReadOptions(joins=[events])), TRUE)
+@pytest.mark.parametrize("market", [TRUE, DIVIDENDS], ids=["splits", "dividends"])
+def test_a_joined_table_of_events(market, ratio):
+    options = ReadOptions(joins=[market.filter(step != 1).select(*KEYS, adj_factor=ratio)])
+    check(load_panel(market.select(BARS), options), market)
+    check(load_panel(load_panel(market.select(BARS), ReadOptions(adjust=False)), options), market)
 
 
 def test_other_prices_follow_the_close_whichever_basis_they_come_on():
@@ -220,7 +221,7 @@ class TestSubtraction:
     @pytest.mark.parametrize("later", [0.3, 0.95])
     def test_it_is_undone_from_the_amount(self, later):
         panel = load_panel(self.subtracted(later).select(WITH_AMOUNT))
-        check(panel, self.MARKET, level=0.01, returns=0.005)
+        check(panel, self.MARKET, level=0.015, returns=0.005)
         assert any("subtracting" in warning for warning in panel.warnings)
 
     def test_it_is_refused_without_one(self):

@@ -9,6 +9,7 @@ from localagent.panel.log import listed
 from localagent.panel.settle import words
 from localagent.panel.settle.bars import Bars, Floats, median
 
+NO_PRICES = ("close", "volume", "amount", "factor", *ADJUSTMENTS)
 LIMIT_OFFSETS = np.array([0.05, 0.1, 0.2, 0.3])
 NAMED_DISTANCE, UNNAMED_DISTANCE = 0.4, 0.08
 """How far, in logarithms, a price lies from the close on a usual bar."""
@@ -28,16 +29,17 @@ def restate(bars: Bars, scale: Floats, source: str) -> list[str]:
 def align(bars: Bars, scales: Sequence[Floats] = (), *, prefer_scaled: bool = False) -> list[str]:
     """Multiply each price by whichever of `scales`, if any, brings it to the close. Returns those that changed."""
     sample, named, changed = bars.sample, _named_prices(bars), []
-    close = bars["close"][sample]
+    close, options = bars["close"][sample], [np.ones(1), *(each[sample] for each in scales)]
     known = {vendor_column(name, bars.own_numbers) for name in VENDOR_NAMES if name != "pre_close"}
-    for name in bars.own_numbers:
-        if name in ("close", "volume", "amount", "factor", *ADJUSTMENTS, *known) or name in bars.log.unusable:
-            continue
-        ratio = bars.frame[name].gather_every(sample.step).to_numpy() / close
-        distances = [_distance(ratio * scale, named.get(name, 0)) for scale in (1, *(each[sample] for each in scales))]
-        costs = np.array([np.nansum(np.minimum(distance, 1)) for distance in distances])
-        usual = int(prefer_scaled and name not in bars.log.joined_columns)
-        best = int(costs.argmin()) if costs.min() < 0.9 * costs[usual] else usual
+    names = [name for name in bars.own_numbers if name not in (*NO_PRICES, *known, *bars.log.unusable)]
+    ratios = {name: bars.frame[name].gather_every(sample.step).to_numpy() / close for name in names}
+    for name, ratio in ratios.items():
+        distances = [_distance(ratio * scale, named.get(name, 0)) for scale in options]
+        misfits = distances
+        if name in ("open", "high", "low") and {"high", "low"} <= ratios.keys():
+            # A low is nearer the close on a basis that is a little too high, so only the range as a whole can tell.
+            misfits = [np.log(np.maximum(ratios["low"] * s, 1 / ratios["high"] / s)).clip(0.002) for s in options]
+        best = _best(misfits, usual=int(prefer_scaled and name not in bars.log.joined_columns))
         if name in PRICES or median(distances[best]) < (NAMED_DISTANCE if name in named else UNNAMED_DISTANCE):
             bars.prices.add(name)
             if best:
@@ -67,6 +69,15 @@ def _named_prices(bars: Bars) -> dict[str, int]:
         | dict.fromkeys(bars.named(words.UP_LIMITS), 1)
         | dict.fromkeys(bars.named(words.DOWN_LIMITS), -1)
     )
+
+
+def _best(misfits: list[Floats], usual: int) -> int:
+    """The usual choice, unless another fits better than chance allows."""
+    best = int(np.argmin([np.nansum(np.minimum(each, 1)) for each in misfits]))
+    gains = np.nan_to_num(np.minimum(misfits[usual], 1) - np.minimum(misfits[best], 1))
+    changed = gains != 0
+    is_clear = gains.sum() > min(4, 0.9 * np.sqrt(changed.sum())) * np.sqrt((gains**2).sum())
+    return best if is_clear and gains.sum() > 0.3 * np.minimum(misfits[usual], 1)[changed].sum() else usual
 
 
 def _distance(ratio: Floats, side: int) -> Floats:

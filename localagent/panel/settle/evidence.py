@@ -12,6 +12,14 @@ DAILY_MOVE, PAID_NOISE, VOLUME_NOISE = 0.025, 0.006, 0.4
 FARTHEST_SLIP = 5
 
 
+def jumps_explained(bars: Bars, reading: Reading) -> float:
+    """Support from the large steps alone: small ones are lost in a day's move, whichever way they are read."""
+    moves = bars.moves()
+    size = np.log(on_their_day(bars, reading.steps, moves))
+    large = np.abs(size) > LARGE
+    return float(_support(-moves[large], size[large], DAILY_MOVE).sum())
+
+
 def support_for_traded(bars: Bars, reading: Reading, stated: Stated | None) -> Floats:
     """For each stock: above 0 if its prices still jump at the factor's steps, and below if they are adjusted."""
     stocks, moves = bars.stocks, bars.moves()
@@ -20,6 +28,9 @@ def support_for_traded(bars: Bars, reading: Reading, stated: Stated | None) -> F
     size = np.log(steps[rows])
     support = _support(-moves[rows], size, DAILY_MOVE)
     small = np.abs(size) < LARGE
+    # A step to or from exactly 1 may be the edge of a placeholder, which no price follows.
+    edge = ~small & (support < 0) & ((reading.levels[rows] == 1) | (reading.levels[rows - 1] == 1))
+    support *= np.where(edge, 0.4 * (size > 0), 1)
     # A return that the user worked out from traded closes agrees with them everywhere, and shows nothing.
     if stated and (stated.is_previous_close or (stated.steps != 1).any()):
         support += small * np.maximum(_support(np.log(stated.steps[rows]), size, 0.002), -2.5)

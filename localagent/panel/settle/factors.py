@@ -10,7 +10,7 @@ from localagent.panel.panel import Frequency
 from localagent.panel.settle import words
 from localagent.panel.settle.bars import LARGE, Bars, Floats, Mask, median, rounding_error, share
 from localagent.panel.settle.columns import align, restate
-from localagent.panel.settle.evidence import DECISIVE, includes_volume, on_their_day, support_for_traded
+from localagent.panel.settle.evidence import DECISIVE, includes_volume, jumps_explained, on_their_day, support_for_traded
 from localagent.panel.settle.readings import Reading, adjusted_close_steps, readings_of
 from localagent.panel.settle.stated import Stated, stated_steps
 
@@ -72,11 +72,9 @@ def _judged(bars: Bars, stated: Stated | None, prices: str | None) -> _Verdict |
     readings = readings_of(bars)
     if not readings:
         return None
-    supports = [support_for_traded(bars, each, stated) for each in readings]
-    best = int(np.argmax([each.sum() for each in supports]))
-    if supports[best].sum() < max(supports[0].sum(), 0) + DECISIVE / 2:
-        best = 0
-    reading, support = readings[best], supports[best]
+    explained = [jumps_explained(bars, each) for each in readings]
+    reading = readings[int(np.argmax(explained)) if max(explained) > max(explained[0], 0) + DECISIVE / 2 else 0]
+    support = support_for_traded(bars, reading, stated)
     included = np.full(len(support), prices == "adjusted")
     if prices is None:
         usual = support.sum() < (2 if reading.usually_included else -2)

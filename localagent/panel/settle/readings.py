@@ -59,6 +59,10 @@ def readings_of(bars: Bars) -> list[Reading]:
         found = [Reading(name, levels, steps, from_events, name not in ("adj_factor", "adj_divisor"))]
         if not from_events and name != "factor":
             found += _as_events(bars, found[0])
+            changes = steps[steps != 1]
+            # A running product of dividends would only rise.
+            if len(changes) > 3 and 0.2 < share(changes < 1) < 0.8 and share((levels >= 1) & (levels < 1.15)) > 0.7:
+                found.reverse()
         if name == "adj_divisor" or (name == "adj_factor" and _mostly_falls(steps, from_events)):
             found = [each.inverse for each in found]
         return found + [each.inverse for each in found]
