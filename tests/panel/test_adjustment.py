@@ -266,4 +266,10 @@ def test_cutting_at_any_date_changes_no_earlier_value(seed):
         earlier = market["date"] <= market["date"][int(random.integers(13, 79))]
         whole, cut = load_panel(form(market)), load_panel(form(market.filter(earlier)))
         for formula in formulas:
-            assert_allclose(values(formula, cut), values(formula, whole)[earlier], 1e-8, 1e-9, err_msg=formula)
+            assert_allclose(
+                values(formula, cut),
+                values(formula, whole)[earlier],
+                1e-8,
+                1e-9,
+                err_msg=f"{formula}, form {forms.index(form)}",
+            )

@@ -10,7 +10,13 @@ from localagent.panel.panel import Frequency
 from localagent.panel.settle import words
 from localagent.panel.settle.bars import LARGE, Bars, Floats, Mask, median, rounding_error, share
 from localagent.panel.settle.columns import align, restate
-from localagent.panel.settle.evidence import DECISIVE, includes_volume, jumps_explained, on_their_day, support_for_traded
+from localagent.panel.settle.evidence import (
+    DECISIVE,
+    includes_volume,
+    jumps_explained,
+    on_their_day,
+    support_for_traded,
+)
 from localagent.panel.settle.readings import Reading, adjusted_close_steps, readings_of
 from localagent.panel.settle.stated import Stated, stated_steps
 

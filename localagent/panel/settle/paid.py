@@ -4,7 +4,7 @@ import numpy as np
 
 from localagent.panel.log import quoted
 from localagent.panel.settle import words
-from localagent.panel.settle.bars import Bars, Floats, Mask, median, rounding_error, share
+from localagent.panel.settle.bars import SAMPLE, Bars, Floats, Mask, median, rounding_error, share
 from localagent.panel.settle.columns import restate
 from localagent.panel.settle.tracking import tracked
 
@@ -45,11 +45,22 @@ def paid_price(bars: Bars) -> Floats | None:
     return None if np.isnan(paid).all() else paid
 
 
-def typical_price(bars: Bars) -> Floats:
-    """The best guess at the day's average price."""
-    if "high" not in bars or "low" not in bars:
-        return bars["close"]
-    typical = (bars["high"] + bars["low"] + bars["close"]) / 3
+def typical_price(bars: Bars, paid: Floats) -> Floats:
+    """The mix of a day's prices that follows the average price most closely in this data."""
+    head = Bars(bars.frame.head(SAMPLE), bars.log)
+    mixes = [("close",), ("start", "close"), ("high", "low", "close"), ("open", "high", "low", "close")]
+    mixes = [mix for mix in mixes if all(name in bars or name == "start" for name in mix)]
+    if (
+        "vwap" in bars
+        and len(mixes) > 2
+        and share((head["vwap"] >= head["low"]) & (head["vwap"] <= head["high"])) > 0.95
+    ):
+        mixes.append(("vwap",))
+    noises = [
+        median(np.abs(np.diff(paid[:SAMPLE] / _mean(head, mix)) / (paid[1:SAMPLE] / head["close"][1:])))
+        for mix in mixes
+    ]
+    typical = _mean(bars, mixes[int(np.argmin(np.nan_to_num(noises, nan=np.inf)))])
     return np.where(np.isnan(typical), bars["close"], typical)
 
 
@@ -57,10 +68,19 @@ def price_range(bars: Bars) -> tuple[Floats, Floats]:
     """The low and the high, or without them bounds that the average price seldom leaves."""
     if "high" in bars and "low" in bars:
         return bars["low"], bars["high"]
+    start, close = _start(bars), bars["close"]
+    return np.minimum(start, close) - 0.03 * np.abs(close), np.maximum(start, close) + 0.03 * np.abs(close)
+
+
+def _mean(bars: Bars, names: tuple[str, ...]) -> Floats:
+    return np.asarray(sum(_start(bars) if name == "start" else bars[name] for name in names) / len(names))
+
+
+def _start(bars: Bars) -> Floats:
+    """The open, or else the close before."""
     close = bars["close"]
     start = bars["open"] if "open" in bars else bars.stocks.previous(close)
-    start = np.where(np.abs(start / close - 1) < 0.25, start, close)
-    return np.minimum(start, close) - 0.03 * np.abs(close), np.maximum(start, close) + 0.03 * np.abs(close)
+    return np.where(np.abs(start / close - 1) < 0.25, start, close)
 
 
 def unify_units(bars: Bars) -> None:
@@ -164,10 +184,7 @@ def _restore_from(bars: Bars, paid: Floats, source: str) -> None:
     apart = _stocks_apart(bars, paid, low, high)
     if not apart.any():
         return
-    typical = typical_price(bars)
-    if source != "vwap" and "vwap" in bars and share((bars["vwap"] >= low) & (bars["vwap"] <= high)) > 0.95:
-        typical = np.where(np.isnan(bars["vwap"]), typical, bars["vwap"])
-    slack, gap = 0.003 + 2 * rounding_error(bars["close"]), np.log(paid / typical)
+    slack, gap = 0.003 + 2 * rounding_error(bars["close"]), np.log(paid / typical_price(bars, paid))
     sample = gap[bars.sample]
     if len(bars.stocks) > 2 and share(np.abs(sample - median(sample)) < 0.05) > 0.98 and abs(median(sample)) > 0.1:
         return  # The same for all stocks and dates: another currency.
@@ -176,7 +193,7 @@ def _restore_from(bars: Bars, paid: Floats, source: str) -> None:
 
 def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floats, *, source: str) -> None:
     stocks = bars.stocks
-    noise = median(np.abs(np.diff(gap[: 10 * 1000])))
+    noise = median(np.abs(np.diff(gap[:SAMPLE])))
     # If the file is adjusted, so are the stocks whose dividends were too small to show.
     chosen = apart | (share(apart) > 0.3)
     levels, steady = tracked(stocks, chosen, gap, lowest, highest, np.full(len(stocks), max(0.004, 2 * noise)))

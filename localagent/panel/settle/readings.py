@@ -59,9 +59,9 @@ def readings_of(bars: Bars) -> list[Reading]:
         found = [Reading(name, levels, steps, from_events, name not in ("adj_factor", "adj_divisor"))]
         if not from_events and name != "factor":
             found += _as_events(bars, found[0])
-            changes = steps[steps != 1]
+            changes, marks = steps[steps != 1], levels[steps != 1]
             # A running product of dividends would only rise.
-            if len(changes) > 3 and 0.2 < share(changes < 1) < 0.8 and share((levels >= 1) & (levels < 1.15)) > 0.7:
+            if len(changes) > 3 and 0.2 < share(changes < 1) < 0.8 and share((marks > 1) & (marks < 1.15)) > 0.7:
                 found.reverse()
         if name == "adj_divisor" or (name == "adj_factor" and _mostly_falls(steps, from_events)):
             found = [each.inverse for each in found]
@@ -98,7 +98,8 @@ def _columns(bars: Bars) -> list[str]:
 def _without_placeholders(bars: Bars, name: str) -> Floats:
     """Zeros, negatives, and ones in the midst of other values are gaps, and gaps take the value before."""
     stocks, given = bars.stocks, np.where(bars[name] > 0, bars[name], np.nan)
-    if (ones := given == 1).any() and name not in bars.log.event_columns:
+    by_event = name in bars.log.event_columns or share(np.isnan(bars[name])) > 0.5
+    if (ones := given == 1).any() and not by_event:
         rows = np.arange(len(bars))
         real = ~ones & ~np.isnan(given)
         first = np.minimum.reduceat(np.where(real, rows, len(bars)), stocks.starts)
@@ -108,7 +109,7 @@ def _without_placeholders(bars: Bars, name: str) -> Floats:
                 filler, f"{quoted(bars.header(name))} is a placeholder of 1 in {{}}, read as the value before"
             )
             given[filler] = np.nan
-    if name in bars.log.event_columns:  # Before a stock's first event in a table of them, nothing had happened.
+    if by_event:  # Before a stock's first event in a table of them, nothing had happened.
         first = np.flatnonzero(~np.isnan(given) & np.isnan(np.roll(given, 1)))
         first = np.setdiff1d(first, stocks.starts)
         size, moves = np.log(given[first]), bars.moves()[first]

@@ -26,11 +26,12 @@ def settle(bars: Bars, options: ReadOptions) -> Panel:
     log, frequency = bars.log, _find_bars(bars, options)
     if options.adjust:
         ticks.repair_units(bars)
-        ticks.drop_bad_ticks(bars)
+        ticks.drop_bad_ticks(bars, daily=frequency == "daily")
         apply_adjustment(bars, frequency, options.prices)
         paid.unify_units(bars)
     amount_matches = paid.settle_levels(bars, adjust=options.adjust)
     if options.adjust:
+        ticks.clear_other_ticks(bars)
         adjust_for_gaps(bars, daily=frequency == "daily")
     price_factor, share_factor = _factors(bars)
     if options.adjust:

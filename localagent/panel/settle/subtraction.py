@@ -10,7 +10,7 @@ from localagent.panel.settle.paid import paid_price, price_range, typical_price
 from localagent.panel.settle.tracking import tracked
 
 SOURCE = "amount / volume"
-SPAN = 3
+SPAN = 5
 """Bars over which changes are compared: enough to drown the noise in one day's average price."""
 STOCKS_TESTED = 60
 
@@ -25,7 +25,7 @@ def undo_subtraction(bars: Bars) -> None:
     gap = np.log10(paid[bars.sample] / bars["close"][bars.sample])
     if not through_zero.any() and (share(np.abs(gap - gap.round()) > 0.02) < 0.01 or not _seems_subtracted(bars)):
         return
-    stocks, typical, (low, high) = bars.stocks, typical_price(bars), price_range(bars)
+    stocks, typical, (low, high) = bars.stocks, typical_price(bars, paid), price_range(bars)
     chosen = through_zero | (_distortion(bars, paid, typical) > 0.03)
     slope = _slopes(bars, paid, typical)
     unit = 10 ** np.round(np.log10(median(slope[stocks.ends])) - 0.1)
@@ -89,36 +89,38 @@ def _seems_subtracted(bars: Bars) -> bool:
     if (paid := paid_price(some)) is None:
         return False
     # A single stock keeps its vendor's prices unless they are far out.
-    return share(_distortion(some, paid, typical_price(some)) > (0.05 if len(stocks) > 1 else 0.25)) >= 0.04
+    return share(_distortion(some, paid, typical_price(some, paid)) > (0.05 if len(stocks) > 1 else 0.25)) >= 0.04
 
 
 def _distortion(bars: Bars, paid: Floats, typical: Floats) -> Floats:
     """For each stock, the least by which its written returns can be said to overstate or understate the true ones."""
     stocks = bars.stocks
     true, written = (np.log(price / stocks.previous(price, SPAN)) for price in (paid, typical))
-    ratios = np.where(np.abs(written) > 0.02, true / written, np.nan)
+    # Choosing the large moves by either one alone would pick its noise too, and bias the ratio.
+    ratios = np.where(np.abs(true + written) > 0.05, true / written, np.nan)
     count = stocks.count(np.isfinite(ratios))
     related = stocks.count(ratios > 0) > 0.85 * count
-    return np.where(related & (count >= 8), np.abs(stocks.median(ratios) - 1) - 0.3 / np.sqrt(count), 0)
+    middle = stocks.median(ratios)
+    # Overlapping spans are not independent, and without a range the average price is only roughly known.
+    error = 6 * stocks.median(np.abs(ratios - stocks.spread(middle))) / np.sqrt(count) + 0.04 * ("high" not in bars)
+    return np.where(related & (count >= 8), np.abs(middle - 1) - error, 0)
 
 
 def _slopes(bars: Bars, traded: Floats, written: Floats) -> Floats:
     """The change in the traded price for each unit of the written one, which only a split alters."""
-    stocks = bars.stocks
-    table = pl.DataFrame({"stock": stocks.spread(np.arange(len(stocks))), "y": traded, "x": written}).fill_nan(None)
+    stock = bars.stocks.spread(np.arange(len(bars.stocks)))
+    table = pl.DataFrame({"stock": stock, "y": traded, "x": written}, nan_to_null=True)
     dx, dy = (pl.col(name).diff().over("stock") for name in "xy")
-    table = table.with_columns(dx=dx, dy=dy, local=(dy / dx).replace([np.inf, -np.inf], None).fill_nan(None))
-    local = pl.col("local").rolling_median(21, min_samples=1, center=True).over("stock")
-    table = table.with_columns(local=local)
-    unexplained = (pl.col("dy") - pl.col("local") * pl.col("dx")) / pl.col("y")
-    table = table.with_columns(
-        spell=((unexplained.abs() > 0.08) | (pl.col("stock").diff() != 0)).fill_null(False).cum_sum()
-    )
+    daily = (dy / dx).replace([np.inf, -np.inf], None).fill_nan(None)
+    table = table.with_columns(dx=dx, dy=dy, daily=daily)
+    table = table.with_columns(local=pl.col("daily").rolling_median(21, min_samples=1, center=True).over("stock"))
+    is_split = ((pl.col("dy") - pl.col("local") * pl.col("dx")) / pl.col("y")).abs() > 0.08
+    table = table.with_columns(spell=(is_split | (pl.col("stock").diff() != 0)).fill_null(False).cum_sum())
     dx, dy = (pl.col(name).diff(SPAN).over("spell") for name in "xy")
-    table = table.with_columns(dx=dx, dy=dy).with_columns(dx=pl.when(pl.col("dy").is_not_null()).then("dx"))
-    fitted = (pl.col("dx") * pl.col("dy")).sum() / (pl.col("dx") ** 2).sum()
-    slope = pl.when(pl.col("dx").count().over("spell") >= 8).then(fitted.over("spell"))
-    return table.select(slope.otherwise(pl.col("local").median().over("spell"))).to_series().to_numpy()
+    table = table.with_columns(ratio=pl.when((dy + pl.col("local") * dx).abs() > 0.03 * pl.col("y")).then(dy / dx))
+    enough = pl.col("ratio").count() >= SPAN
+    slope = pl.when(enough).then(pl.col("ratio").median()).otherwise(pl.col("local").median())
+    return table.select(slope.over("spell")).to_series().to_numpy()
 
 
 def _snapped(slope: Floats) -> Floats:

@@ -10,6 +10,8 @@ SUSPECT = "#suspect"
 JUMP = 1.3
 SURE_JUMP = 1.8
 """From this size on, a spike that nothing bears out is no bar. A smaller one is only kept out of the scores."""
+LONG_BAR_JUMP = 8
+"""Over weeks or months, a stock can well triple and fall back."""
 FEWEST_BARS = 10
 LONGEST_SLIP = 10
 """Bars at either end of a series that may be in other units; more are taken for a change of the share."""
@@ -51,7 +53,7 @@ def repair_units(bars: Bars) -> None:
     bars.adjust(lasting, "jumps by a power of ten")
 
 
-def drop_bad_ticks(bars: Bars) -> None:
+def drop_bad_ticks(bars: Bars, *, daily: bool) -> None:
     suspect, bad = _outside_own_range(bars), np.zeros(len(bars), bool)
     if suspect.any():
         bars["close"] = np.where(suspect, (bars["high"] + bars["low"]) / 2, bars["close"])
@@ -60,7 +62,7 @@ def drop_bad_ticks(bars: Bars) -> None:
     size = np.log(ratios)
     undone = (np.diff(rows) == 1) & (np.abs(size[:-1] + size[1:]) < np.minimum(0.2 * np.abs(size[:-1]), 0.15))
     spikes, size = rows[:-1][undone], np.abs(size[:-1][undone])
-    doubtful = _unconfirmed(bars, spikes)
+    doubtful = _unconfirmed(bars, spikes) & (daily | (size > np.log(LONG_BAR_JUMP)))
     bad[spikes[doubtful & (size >= np.log(SURE_JUMP))]] = True
     suspect[smaller := spikes[doubtful & (size < np.log(SURE_JUMP))]] = True
     if suspect.any():
@@ -69,7 +71,6 @@ def drop_bad_ticks(bars: Bars) -> None:
     bars.repaired(smaller, "The scores do not trade on {} with a jump that the next bar undoes")
     bars.repaired(bad, "Left out {} with a bad tick: a large jump that the next bar undoes")
     bars.drop(bad)
-    _clear_other_ticks(bars)
 
 
 def _jumps(bars: Bars) -> tuple[Rows, Floats]:
@@ -123,7 +124,7 @@ def _unconfirmed(bars: Bars, spikes: Rows) -> Mask:
     return doubtful
 
 
-def _clear_other_ticks(bars: Bars) -> None:
+def clear_other_ticks(bars: Bars) -> None:
     """An open, high or low that is several times off both this close and the last, in a stock where that is rare."""
     close = bars["close"]
     for name in (name for name in ("open", "high", "low") if name in bars):
