@@ -177,7 +177,7 @@ def checksum(path: Path) -> str:
     from xxhash import xxh3_128
 
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxh3_128).hexdigest()
 
 
 def _remembered_sha256(path: Path) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeGuard, Unpack
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -77,7 +77,8 @@ def load(data: Data = None, **reading: Unpack[Reading]) -> Panel:
         more = {name: getattr(options, name) for name in reading} | {"joins": earlier.reading.joins + options.joins}
         origin = Setup(data=earlier.data, reading=earlier.reading.model_copy(update=more))
     else:
-        panel, origin = load_panel(data, options), Setup(reading=options)
+        frame: Any = data
+        panel, origin = load_panel(frame, options), Setup(reading=options)
     _origins[panel] = origin.anchored()
     return panel
 
@@ -98,7 +99,7 @@ def setup_of(data: Data, options: Mapping[str, Any]) -> Setup:
     return _scoring(fields).model_copy(update={"data": data_or_default(data), "reading": reading})  # type: ignore[arg-type]
 
 
-def is_path(data: object) -> bool:
+def is_path(data: object) -> TypeGuard[str | Path | Sequence[str | Path] | None]:
     if isinstance(data, list | tuple):
         return all(isinstance(each, str | Path) for each in data)
     return data is None or isinstance(data, str | Path)

@@ -51,7 +51,7 @@ def _frame(values: Any, data: Any) -> pl.DataFrame:
 def _from_pandas(frame: Any) -> pl.DataFrame:
     counts_rows = frame.index.nlevels == 1 and frame.index.name is None and frame.index.dtype.kind == "i"
     repeats = any(name in frame.columns for name in frame.index.names)
-    return pl.from_pandas(frame.reset_index(drop=counts_rows or repeats).rename(columns=str))
+    return pl.DataFrame(frame.reset_index(drop=counts_rows or repeats).rename(columns=str))
 
 
 def _key(frame: pl.DataFrame, role: str) -> str | None:

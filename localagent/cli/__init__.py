@@ -5,8 +5,10 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import NoReturn
 
 import click
@@ -20,6 +22,12 @@ COMMANDS = (
     *("data", "operators", "catalogue", "batch", "replay", "model", "doctor", "completion"),
 )
 COMMANDS = tuple(name for name in COMMANDS if find_spec(f"localagent.cli.{name}"))  # type: ignore[assignment]
+ONCE_ONLY = {
+    "--universe": "join the conditions with `and`",
+    "--benchmark": "choose one",
+    "--holdings": "put them in one file",
+    "--sheet": "name one, or leave it out to read them all",
+}
 
 
 class Commands(click.Group):
@@ -47,6 +55,14 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)  # Spares the last collection.
 
 
+def _refuse_repeats(arguments: list[str]) -> None:
+    """click keeps the last of a repeated flag, but whoever repeats one of these expects both to count."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    for flag, advice in ONCE_ONLY.items():
+        if len({value for word, value in pairwise(words) if word == flag}) > 1:
+            raise InputError(f"{flag} is given twice: {advice}")
+
+
 def main(arguments: list[str] | None = None) -> NoReturn:
     if arguments is None:
         arguments = sys.argv[1:]
@@ -54,6 +70,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console with no Chinese must not cost the user a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        _refuse_repeats(arguments)
         sys.exit(cli.main(arguments, "localagent", standalone_mode=False) or Exit.DONE)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -63,10 +80,11 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except InputError as error:
         cause, status = str(error), Exit.BAD_INPUT
     except OSError as error:
-        cause, status = f"{error.filename or 'input or output'}: {error.strerror or error}", Exit.BAD_INPUT
+        cause, status = f"{error.filename or 'cannot write the output'}: {error.strerror or error}", Exit.BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         cause, status = "interrupted", Exit.INTERRUPTED
     click.echo(printable(f"Error: {cause}"), err=True)
     if "--json" in arguments:
-        print_json({"error": cause})
+        with suppress(OSError):  # The cause may be that stdout is full.
+            print_json({"error": cause})
     sys.exit(status)

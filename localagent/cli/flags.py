@@ -14,7 +14,15 @@ from localagent.errors import InputError
 
 Command = Callable[..., Any]
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class GivenPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # As from an unset variable. It would mean the current folder.
+            self.fail("the path is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = GivenPath(path_type=Path, readable=False)
 DATE = click.DateTime(["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d"])
 
 

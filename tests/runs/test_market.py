@@ -62,6 +62,11 @@ def test_a_run_and_last_stand_for_their_factor(run, script):
     ]
 
 
+def test_a_second_universe_does_not_silently_replace_the_first(cli):
+    outcome = cli("eval", KEPT, "--universe", "close > 5", "--universe=volume > 0")
+    assert outcome.status == 2 and "--universe is given twice" in outcome.stderr
+
+
 def test_several_data_flags_are_one_panel_and_the_result_names_them(cli, small_market, small_data):
     for name, part in zip(
         ("a.csv", "b.csv"), small_market.frame.iter_slices(len(small_market.frame) // 2 + 1), strict=True
