@@ -26,7 +26,9 @@ def merged(sheets: list[Sheet], options: ReadOptions, log: Log) -> list[Sheet]:
     tables = []
     for group in alike.values():
         stems = pl.Series(STEM, ["/".join((*sheet.folders, sheet.stem)) for sheet in group], pl.Categorical)
-        stems = stems.gather(np.arange(len(group), dtype=np.uint32).repeat([len(sheet.cells) for sheet in group]))
+        lengths = [len(sheet.cells) for sheet in group]
+        places = np.arange(len(group), dtype=np.uint32)
+        stems = stems.gather(places.repeat(lengths)) if len(group) > 1 else stems.new_from_index(0, lengths[0])
         tables.append(replace(group[0], cells=stacked([sheet.cells for sheet in group]).with_columns(stems)))
     for header, value in options.where.items():
         tables = _rows_where(tables, header, value, log)
