@@ -5,14 +5,16 @@ from collections.abc import Mapping
 
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.notations.constants import simplified
+from localagent.formula.operators import OPERATORS
 from localagent.formula.parser import DIALECTS, Attempt, Parsed, notation_of
 from localagent.formula.printer import to_text
 from localagent.formula.shorthands import expanded
-from localagent.formula.tokens import PLAIN
+from localagent.formula.tokens import PLAIN, Token
 from localagent.formula.tree import Name, Node, parts
 
 AUTO = "auto"
 LONGEST_QUOTED = 70
+FOREIGN_SIGNS = ("^", "?", ":", "&", "&&", "|", "||", "!", "~", ".", "{")
 SIGNS_OF_A_FORMULA = re.compile(r"\w\s*\(|[*/+<>=^$]|\s-\s|^\s*-")
 # Unlike high-volume or low-pe, these are no words.
 PRICE_DIFFERENCE = re.compile(r"(?i)\s*(open|high|low|close|vwap)(\s*-\s*(open|high|low|close|vwap))+\s*")
@@ -39,6 +41,8 @@ def read_formula(
         try:
             parsed = attempt.parsed()
         except FormulaError as error:
+            if not attempt.foreign and _is_in_our_words(attempt.reader.tokens, scope.defining(attempt.parameters)):
+                raise  # It is a slip, such as 1 < close < 2, which another notation would read as something else.
             refused.append((attempt, error))
             continue
         if not attempt.foreign:
@@ -46,8 +50,8 @@ def read_formula(
         (stretched if attempt.foreign.stretched else proper).append(parsed)
     if not (accepted := proper or stretched):
         raise _likeliest(refused)
-    if text.isupper():
-        accepted.sort(key=lambda parsed: parsed.dialect not in ("tdx", "gtja"))
+    capitals = text.isupper()
+    accepted.sort(key=lambda parsed: (capitals and parsed.dialect not in ("tdx", "gtja"), parsed.dialect == "qlib"))
     meanings: dict[Node, list[Parsed]] = {}
     for parsed in accepted:
         meanings.setdefault(simplified(expanded(parsed.program.result)), []).append(parsed)
@@ -70,6 +74,20 @@ def pasted(text: str, scope: Scope) -> Parsed | None:
         return None
     reads_data = any(isinstance(part, Name) for part in parts(expanded(parsed.program.result)))
     return parsed if reads_data or "()" in plain else None
+
+
+def _is_in_our_words(tokens: list[Token], scope: Scope) -> bool:
+    opening = (Token("symbol", ";", 0), *tokens)
+    steps = {
+        name.text
+        for before, name, after in zip(opening, tokens, tokens[1:], strict=False)
+        if after.text == "=" and (before.text == ";" or name.opens_line)
+    }
+    known = {*OPERATORS, *scope.defined, *steps}
+    return all(
+        (token.text in scope or token.text in known) if token.kind == "name" else token.text not in FOREIGN_SIGNS
+        for token in tokens
+    )
 
 
 def _likeliest(refused: list[tuple[Attempt, FormulaError]]) -> FormulaError:

@@ -78,7 +78,7 @@ class Attempt:
         numbers = {name: Number(float(value)) for name, value in (parameters or {}).items()}
         if bad := [name for name, number in numbers.items() if not math.isfinite(number.value)]:
             raise FormulaError(f"the parameter {bad[0]} must be a finite number")
-        self.dialect, self._scope, self._line, self._parameters = dialect, scope, line, numbers
+        self.dialect, self._scope, self._line, self.parameters = dialect, scope, line, numbers
         notation, scope = DIALECTS[dialect], scope.defining(numbers) if numbers else scope
         self.foreign = notation(scope, numbers, line) if issubclass(notation, Foreign) else None
         self.reader = self.foreign.reader(text) if self.foreign else Reader(text, notation(scope))
@@ -87,13 +87,15 @@ class Attempt:
         program, line = self.reader.program(), self._line
         if self.foreign and self.foreign.has_lines:
             line = self.foreign.line
+        elif fixed := [name for name in self.parameters if name in program.defined]:
+            raise FormulaError(f"{fixed[0]} is a step of the formula, so --param cannot set it; remove that step")
         elif line is not None:
             if line not in program.defined:
                 steps = ", ".join(program.defined) or "none"
                 raise FormulaError(f"the formula has no step {line[:60]!r} for --line; it has {steps}")
             program = Program(program.steps, program.defined[line])
         check(program.result, self._scope)
-        words = {token.text.upper() for token in self.reader.tokens} if self._parameters else set()
-        unused = [f"the formula has no parameter {name}" for name in self._parameters if name.upper() not in words]
+        words = {token.text.upper() for token in self.reader.tokens} if self.parameters else set()
+        unused = [f"the formula has no parameter {name}" for name in self.parameters if name.upper() not in words]
         notes = dict.fromkeys(self.foreign.notes if self.foreign else ())
         return Parsed(program, self.dialect, line, (*notes, *unused))

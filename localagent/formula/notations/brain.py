@@ -7,9 +7,8 @@ from functools import reduce
 from typing import Any, ClassVar
 
 from localagent.formula.checker import FormulaError, Invocation
-from localagent.formula.native import Native
 from localagent.formula.notations.constants import MISSING
-from localagent.formula.notations.foreign import Foreign, blanked
+from localagent.formula.notations.foreign import C_SIGNS, Foreign, blanked
 from localagent.formula.printer import Binding
 from localagent.formula.reader import Reader
 from localagent.formula.tokens import tokens_of
@@ -32,12 +31,7 @@ FIT = "y, delay(x, lag), d"
 
 class Brain(Foreign):
     title = "WorldQuant BRAIN"
-    infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
-        **Native.infix,
-        "^": ("**", Binding.POWER),
-        "&&": ("and", Binding.AND),
-        "||": ("or", Binding.OR),
-    }
+    infix: ClassVar[Mapping[str, tuple[str, Binding]]] = C_SIGNS
     prefix: ClassVar[Mapping[str, tuple[str, Binding]]] = {"-": ("neg", Binding.SIGN), "!": ("not", Binding.SIGN)}
     has_ternary = True
     simplifies = True
@@ -157,7 +151,7 @@ class Brain(Foreign):
         self._buckets: dict[Node, int] = {}
 
     def reader(self, text: str) -> Reader:
-        text = blanked(text, r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|$)|(?:#|//).*")
+        text = blanked(text, r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|$)|#.*")
         tokens = [each._replace(kind="name") if each.text in ("and", "or", "not") else each for each in tokens_of(text)]
         return Reader(text, self, tokens)
 
@@ -176,6 +170,8 @@ class Brain(Foreign):
         name = typed.name.lower()
         if name == "bucket":
             return self._bucket(typed)
+        if name == "ts_backfill" and typed.keywords.get("ignore") == Text("NAN"):
+            typed = replace(typed, keywords={key: each for key, each in typed.keywords.items() if key != "ignore"})
         if name in self.repeating and typed.keywords and len(typed.arguments) > 2:
             return reduce(lambda x, y: self.invoke(replace(typed, arguments=(x, y))), typed.arguments)
         return super().invoke(typed)

@@ -9,10 +9,12 @@ from localagent.formula.checker import FormulaError, Invocation, Scope, is_slip,
 from localagent.formula.native import Native
 from localagent.formula.notations.constants import shortcut
 from localagent.formula.operators import OPERATORS
+from localagent.formula.printer import Binding
 from localagent.formula.reader import Reader
 from localagent.formula.template import Template
 from localagent.formula.tree import Node, Number
 
+C_SIGNS = {**Native.infix, "^": ("**", Binding.POWER), "&&": ("and", Binding.AND), "||": ("or", Binding.OR)}
 TRUTHS = {"false": "0", "true": "1"}
 
 
@@ -106,6 +108,7 @@ class Foreign(Native):
         for signature in signatures:
             if (arguments := signature.bind(typed)) is not None:
                 return self.translate(signature.text, arguments)
+        self.recognised |= bool(typed.keywords)
         raise FormulaError(self.misfit(typed, " or ".join(signature.text for signature in signatures)))
 
     def misfit(self, typed: Invocation, signatures: str) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NoReturn
 
 from localagent.formula.checker import FormulaError, Invocation
-from localagent.formula.native import Native
 from localagent.formula.notations.constants import MISSING
-from localagent.formula.notations.foreign import Foreign, blanked
+from localagent.formula.notations.foreign import C_SIGNS, Foreign, blanked
 from localagent.formula.printer import Binding
 from localagent.formula.reader import Reader
 from localagent.formula.tree import Call, Node, Number, Text
@@ -38,11 +37,10 @@ SEQUENCE = "SEQUENCE"
 class Gtja(Foreign):
     title = "Guotai Junan's Alpha191"
     infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
-        **Native.infix,
-        "^": ("**", Binding.POWER),
+        **C_SIGNS,
         "=": ("==", Binding.COMPARISON),
-        **dict.fromkeys(("&", "&&", "AND"), ("and", Binding.AND)),
-        **dict.fromkeys(("|", "||", "OR"), ("or", Binding.OR)),
+        **dict.fromkeys(("&", "AND"), ("and", Binding.AND)),
+        **dict.fromkeys(("|", "OR"), ("or", Binding.OR)),
     }
     has_ternary = True
     simplifies = True

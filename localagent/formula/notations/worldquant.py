@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from localagent.formula.native import Native, worked_out
-from localagent.formula.notations.foreign import Foreign
+from localagent.formula.notations.foreign import C_SIGNS, Foreign
 from localagent.formula.printer import COMPARISONS, Binding
 from localagent.formula.template import Template
 from localagent.formula.tree import Call, Name, Node, Number
@@ -14,12 +14,7 @@ from localagent.formula.tree import Call, Name, Node, Number
 
 class WorldQuant(Foreign):
     title = "WorldQuant's 101 alphas"
-    infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
-        **Native.infix,
-        "^": ("**", Binding.POWER),
-        "&&": ("and", Binding.AND),
-        "||": ("or", Binding.OR),
-    }
+    infix: ClassVar[Mapping[str, tuple[str, Binding]]] = C_SIGNS
     prefix: ClassVar[Mapping[str, tuple[str, Binding]]] = {**Native.prefix, "!": ("not", Binding.SIGN)}
     has_ternary = True
     translations: ClassVar[Mapping[str, str]] = {

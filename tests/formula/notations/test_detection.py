@@ -56,9 +56,19 @@ def test_refuses(text, message):
         read_formula(text, SCOPE)
 
 
+@pytest.mark.parametrize(
+    "text", ["close // 2", "delay(close, 0)", "a = 2.5; delay(close, a)", "close; open", "ts_rank(close, 5, 1)"]
+)
+def test_a_slip_in_our_own_words_is_not_another_notation(text):
+    with pytest.raises(FormulaError, match=r"^at character"):
+        read_formula(text, SCOPE)
+
+
 def test_parameters_and_steps_in_our_own_notation():
     parsed = read_formula("a = ts_mean(close, n); close / a", SCOPE, parameters={"n": 7}, line="a")
     assert to_text(parsed.program.result) == "ts_mean(close, 7)"
+    with pytest.raises(FormulaError, match="n is a step"):
+        read_formula("n = 5; ts_mean(close, n)", SCOPE, parameters={"n": 7})
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import json
 import math
 import statistics
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -105,6 +106,8 @@ REFERENCES = {
     "CROSS(K,1)": lambda b: b.k[-2] <= 1 < b.k[-1],
     "LONGCROSS(K,2,2)": lambda b: max(last(b.k, 3)[:2]) < 2 < b.k[-1],
     "BARSLAST(UP)": lambda b: since(b.up),
+    "BARSLASTS(UP,2)": lambda b: [back for back, up in enumerate(reversed(b.up)) if up][1],
+    "TMA(C,0.9,0.3)": lambda b: reduce(lambda level, close: 0.9 * level + 0.3 * close, b.c),
     "BARSLASTCOUNT(UP)": lambda b: [False, *b.up][::-1].index(False),
     "BARSSINCE(UP)": lambda b: len(b.up) - 1 - b.up.index(True),
     "BARSSINCEN(UP,4)": lambda b: 3 - last(b.up, 4).index(True),
@@ -226,6 +229,7 @@ def test_the_future_is_refused_only_where_it_matters(name):
         ("KDJ.X", "KDJ.K, KDJ.D, KDJ.J"),
         ("BARLAST(C>O)", r"did you mean BARSLAST\(C\)"),
         ("A:C; {never closed\nB:O;", "character 6.*comment is never closed"),
+        ("5<C<10", "cannot be chained"),
         ("A:C B:O", "expected an operator or ';'"),
         ("DRAWKLINE(H,O,L,C);", "only draws"),
     ],
@@ -233,6 +237,11 @@ def test_the_future_is_refused_only_where_it_matters(name):
 def test_refuses(text, message):
     with pytest.raises(FormulaError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(("text", "noted"), [("V>1000", 1), ("AMOUNT/V", 1), ("MA(V,5)", 1), ("V>2*MA(V,5)", 0)])
+def test_says_where_lots_matter(text, noted):
+    assert sum("in lots" in note for note in read(text).notes) == noted
 
 
 def test_reads_joined_columns():

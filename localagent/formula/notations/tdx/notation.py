@@ -15,12 +15,12 @@ from localagent.formula.native import Native
 from localagent.formula.notations.foreign import Foreign
 from localagent.formula.notations.tdx import words
 from localagent.formula.notations.tdx.statements import ReadsTheFuture, Statements
-from localagent.formula.printer import COMPARISONS, Binding
+from localagent.formula.printer import Binding
 from localagent.formula.reader import Reader
 from localagent.formula.tree import Call, Name, Node, Number, Text
 
-# Looser than a sum, like our comparisons, but they may be chained: A > B = 1 is (A > B) = 1.
-COMPARING = Binding.BIT_OR
+# Looser than < and >, as in C: A > B = 1 is (A > B) = 1.
+EQUALITY = Binding.NOT
 ZERO_IS_ALL = {signature.partition("(")[0] for signature in words.FUNCTIONS if signature.endswith(", 0)")}
 SPECIAL_TREATMENT = re.compile(r"S?\*?S?T?")
 INDEX = re.compile(r"(?:SH|SZ)?(?:999999|399\d{3})\$(\w+)|SH000\d{3}\$(\w+)")
@@ -29,10 +29,9 @@ INDEX = re.compile(r"(?:SH|SZ)?(?:999999|399\d{3})\$(\w+)|SH000\d{3}\$(\w+)")
 class Tdx(Foreign):
     title = "TongDaXin"
     infix: ClassVar[Mapping[str, tuple[str, Binding]]] = {
-        **{symbol: Native.infix[symbol] for symbol in "+-*/"},
-        **{symbol: (symbol, COMPARING) for symbol in COMPARISONS},
-        "=": ("==", COMPARING),
-        "<>": ("!=", COMPARING),
+        **{symbol: Native.infix[symbol] for symbol in (*"+-*/<>", "<=", ">=")},
+        **dict.fromkeys(("=", "=="), ("==", EQUALITY)),
+        **dict.fromkeys(("<>", "!="), ("!=", EQUALITY)),
         **dict.fromkeys(("AND", "&&"), ("and", Binding.AND)),
         **dict.fromkeys(("OR", "||"), ("or", Binding.OR)),
     }
@@ -93,12 +92,6 @@ class Tdx(Foreign):
         if isinstance(length := arguments.get("N"), Number):
             arguments = arguments | {"N": Number(float(math.floor(round(length.value, 9))))}
         return super().translate(signature, arguments)
-
-    def apply(self, name: str, *arguments: Node) -> Node:
-        first = arguments[0]
-        if name in ("<", "<=", ">", ">=") and isinstance(first, Call) and first.operator == name:
-            self.notes.append(f"as in TongDaXin, A{name}B{name}C compares C with the 1 or 0 of A{name}B")
-        return super().apply(name, *arguments)
 
     def _special(self, typed: Invocation) -> Node | None:
         """What reads the future, other data, another period or an indicator's line."""

@@ -10,11 +10,12 @@ from localagent.formula.notations.constants import MISSING, shortcut
 from localagent.formula.notations.foreign import Foreign
 from localagent.formula.notations.tdx.tokens import tokens_of
 from localagent.formula.notations.tdx.words import ATTRIBUTE, DECORATIONS, FUTURE, SIGNALS
-from localagent.formula.printer import Binding
+from localagent.formula.printer import COMPARISONS, Binding
 from localagent.formula.program import Program, Step
 from localagent.formula.reader import Reader
 from localagent.formula.tokens import Token
 from localagent.formula.tree import Call, Name, Node, Number, Text
+from localagent.formula.units import SHARES, units_of
 
 MOST_LISTED = 12
 
@@ -187,12 +188,27 @@ class Statements(Reader):
         if tainted := [line for line in others if self.reads_the_future(line.node)]:
             names = dict.fromkeys(self.failures[line.node].token.text for line in tainted)
             self.dialect.notes.append(f"other lines read the future, through {', '.join(names)}: {_listed(tainted)}")
+        if _may_depend_on_lots(chosen.node):
+            self.dialect.notes.append("VOL is in lots: it is volume / 100, which is right if the data counts shares")
         self.dialect.line = None if chosen.name.isdigit() and not others else chosen.name
 
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.ahead
         found = "the end of the formula" if token.kind == "end" else repr(token.text[:20])
         self.fail(f"expected {wanted}, found {found}", token)
+
+
+def _may_depend_on_lots(node: Node) -> bool:
+    units = units_of(node)
+    against_a_number = (
+        part
+        for part in units
+        if isinstance(part, Call) and part.operator in COMPARISONS
+        if any(isinstance(each, Number) and each.value for each in part.arguments)
+        if any(units[each] == SHARES for each in part.arguments)
+    )
+    with_other_data = Name("amount") in units or Name("float_shares") in units
+    return Name("volume") in units and (units[node] == SHARES or with_other_data or any(against_a_number))
 
 
 def _no_function(*_: object) -> NoReturn:

@@ -63,6 +63,7 @@ FUNCTIONS = {
     "CROSS(A, B)": "cross_above(A, B)",
     "LONGCROSS(A, B, N)": "A > B and delay(every(A < B, N), 1)",
     "BARSLAST(C)": "bars_since(C)",
+    "BARSLASTS(C, N)": "bars_to_sum(fill_null(C != 0, 0), N) - 1",
     "BARSLASTCOUNT(C)": "streak(C)",
     "BARSSINCE(C)": "bars_since_first(C)",
     "BARSSINCEN(C, N)": "where(any(C, N), ts_argmax((C != 0) / age(), N), 0 / 0)",
@@ -76,6 +77,7 @@ FUNCTIONS = {
     "SMA(X, P, M)": "smooth(X, M / P)",
     "MEMA(X, P)": "smooth(X, 1 / P)",
     "DMA(X, A)": "smooth(X, min(A, 1))",
+    "TMA(X, A, B)": "smooth(where(bars_since_first(X == X), X * B / (1 - A), X), 1 - A)",
     "WMA(X, N)": "wma(X, N)",
     "STD(X, N)": "ts_std(X, N)",
     "VAR(X, N)": "ts_var(X, N)",
@@ -100,6 +102,9 @@ SYNONYMS = {
     "MIN6": "MIN",
     "FORECAST": "FORCAST",
     "CEIL": "CEILING",
+    "AMA": "DMA",
+    "ALL": "EVERY",
+    "ANY": "EXIST",
 }
 
 VARIABLES = {
@@ -116,6 +121,7 @@ VARIABLES = {
     "MONTH": "month()",
     "DAY": "day()",
     "WEEKDAY": "mod(weekday(), 7)",
+    "BARPOS": "age()",
     "PERIOD": "5",
     "TRUE": "1",
     "FALSE": "0",
