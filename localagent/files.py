@@ -218,10 +218,11 @@ def product_digest() -> str:
     import polars
 
     digest = hashlib.sha256(f"{numpy.__version__} {polars.__version__}".encode())
-    package = Path(__file__).parent
+    package = str(Path(__file__).parent)
     for folder, folders, names in os.walk(package):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
-        for path in (Path(folder, name) for name in sorted(names)):
-            if path.suffix != ".safetensors" and not path.name.startswith("."):  # The model has a hash of its own.
-                digest.update(f"\0{path.relative_to(package).as_posix()}\0".encode() + path.read_bytes())
+        for name in sorted(names):
+            if not name.endswith(".safetensors") and not name.startswith("."):  # The model has a hash of its own.
+                with open(f"{folder}/{name}", "rb") as file:  # noqa: PTH123 - pathlib would double the time.
+                    digest.update(f"\0{folder[len(package) :]}/{name}\0".replace("\\", "/").encode() + file.read())
     return digest.hexdigest()

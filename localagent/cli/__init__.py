@@ -22,6 +22,7 @@ COMMANDS = (
     *("data", "operators", "catalogue", "batch", "replay", "model", "doctor", "completion"),
 )
 COMMANDS = tuple(name for name in COMMANDS if find_spec(f"localagent.cli.{name}"))  # type: ignore[assignment]
+IMPORTS_OBJECTS = 100_000
 ONCE_ONLY = {
     "--universe": "join the conditions with `and`",
     "--benchmark": "choose one",
@@ -52,7 +53,11 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # Its idle threads spin for 2 ** this cycles.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them reads every package's metadata.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")  # polars returns memory at once.
-    atexit.register(gc.freeze)  # Spares the last collection.
+    # Imports make many objects and no garbage, so the first collection can wait for them, and the last is of no use.
+    usual = gc.get_threshold()
+    gc.set_threshold(IMPORTS_OBJECTS)
+    gc.callbacks.append(lambda *_: gc.set_threshold(*usual))
+    atexit.register(gc.freeze)
 
 
 def _refuse_repeats(arguments: list[str]) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from localagent.errors import InputError
 from localagent.files import write_text
 from localagent.formula.parser import Parsed
@@ -13,18 +15,22 @@ from localagent.report.tables import check_tables, write_tables
 from localagent.runs.market import Market
 from localagent.runs.output import check_destination, write_output
 from localagent.runs.result import Result
-from localagent.scoring.analysis import analyse
+from localagent.scoring.analysis import Analysis, analyse
 from localagent.scoring.scorer import Scorer
 
 
 def assess(node: Node, market: Market, scorer: Scorer, language: Language = "en") -> Result:
     """The values cover the whole market; the scores, the period that `scorer` sees."""
     analysis = analyse(scorer, node, market.setup.analysis, market.parse)
+    return _result(node, market, analysis, market.engine.values(node), language)
+
+
+def _result(node: Node, market: Market, analysis: Analysis, values: pl.Series, language: Language = "en") -> Result:
     return Result(
         expression=to_text(node),
         lines=tuple(to_lines(node)),
         reading=read_back(node, language, market.panel.frequency),
-        values=market.engine.table(market.engine.values(node)),
+        values=market.engine.table(values),
         analysis=analysis,
         warnings=tuple(dict.fromkeys((*market.panel.warnings, *analysis.warnings))),
         simulated=market.panel.simulated,
@@ -56,8 +62,10 @@ def evaluate_formula(
         if not market.setup.analysis.top:
             raise InputError("--tables needs --top: they are the tables of that backtest")
         check_tables(tables, market.setup.inputs)
-    result = assess(formula.program.result, market, market.scorer)
-    result = as_typed(result, formula, market)
+    node = formula.program.result
+    analysis, values = analyse(market.scorer, node, market.setup.analysis, market.parse), market.engine.values(node)
+    market.free_memory()
+    result = as_typed(_result(node, market, analysis, values), formula, market)
     assert result.values is not None and result.expression
     if report:
         write_text(report, result.to_html())

@@ -90,7 +90,7 @@ class Setup(BaseModel):
 
 
 class Job(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     request: str
     seed: int = Field(default=0, ge=0, lt=2**63)

@@ -9,6 +9,7 @@ from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.detection import AUTO, read_formula
 from localagent.formula.engine import Engine
+from localagent.formula.engine.cache import Cache
 from localagent.formula.parser import Parsed, parse
 from localagent.formula.program import Program
 from localagent.formula.tree import Node
@@ -62,6 +63,11 @@ class Market:
             if cause := next(causes, None):
                 raise FormulaError(cause) from error
             raise
+
+    def free_memory(self) -> None:
+        """Drop the returns, styles and subexpressions that were kept for the next factor."""
+        self.engine.cache = Cache(self.engine.cache.limit)
+        self.scorer = Scorer(self.engine, self.setup.horizon, self.setup.delay)
 
     @property
     def provenance(self) -> Provenance:

@@ -38,7 +38,7 @@ def current_versions() -> dict[str, str]:
     return ours | {name: version(name) for name in _LIBRARIES} | system
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, defer_build=True):
     format_version: int = FORMAT_VERSION
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     job: Job
