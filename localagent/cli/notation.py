@@ -39,19 +39,17 @@ def notation_options(command: Any) -> Any:
 
 def formula_text(argument: str) -> str:
     """The argument itself, or the text of the file that it names, or standard input for `-`."""
-    from charset_normalizer import from_bytes
-
-    from localagent.runs.record import is_run
-
     if argument == "-":
         content = sys.stdin.buffer.read(LARGEST_FILE + 1)
-    elif formula_file(argument) and not is_run(argument):
+    elif _is_formula_file(argument):
         with Path(argument).open("rb") as file:
             content = file.read(LARGEST_FILE + 1)
     elif Path(argument).suffix.lower() in (".txt", ".tdx") and "\n" not in argument:
         raise InputError(f"there is no file {argument[:200]}")
     else:
         return argument
+    from charset_normalizer import from_bytes
+
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1).best()
     if text is None or len(content) > LARGEST_FILE or "\0" in str(text):
         source = "standard input" if argument == "-" else argument
@@ -59,9 +57,13 @@ def formula_text(argument: str) -> str:
     return str(text)
 
 
-def formula_file(argument: str) -> bool:
+def _is_formula_file(argument: str) -> bool:
     """A file named `close` does not hide the column."""
-    return not argument.isidentifier() and os.path.isfile(argument)  # noqa: PTH113 - Path's raises on a long formula.
+    if argument.isidentifier() or not os.path.isfile(argument):  # noqa: PTH113 - Path's raises on a long formula.
+        return False
+    from localagent.runs.record import is_run
+
+    return not is_run(argument)
 
 
 def _numbers(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:

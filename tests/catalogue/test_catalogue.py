@@ -4,7 +4,8 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from localagent.catalogue.entries import CATALOGUE, ENTRIES, FULL_SCOPE, called, indicator, lookup, named_in, words_of
+from localagent.catalogue.entries import CATALOGUE, ENTRIES, FULL_SCOPE, lookup, named_in, words_of
+from localagent.catalogue.on_demand import called, indicator
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
