@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from localagent.catalogue.entries import called, indicator
+from localagent.catalogue.on_demand import called, indicator
 from localagent.errors import InputError
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.detection import AUTO, read_formula
