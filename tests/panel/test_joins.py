@@ -225,10 +225,11 @@ def test_a_quarters_figure_that_was_filled_in_daily_waits_too():
 
 def test_the_markets_own_figures_do_not_wait():
     months = LONG.group_by("symbol", pl.col("date").dt.month().alias("m"), pl.col("date").dt.year().alias("y"))
-    months = months.agg(pl.col("date").max()).select("symbol", "date", growth=pl.col("date").to_physical())
+    months = months.agg(pl.col("date").max()).select("symbol", "date", score=pl.col("date").to_physical())
     frame, log = joined(LONG, months, QUARTERS.select("symbol", date="end", market_cap="growth"))
-    assert waits(frame).min() == waits(frame.with_columns(growth="market_cap")).min() == 0
+    assert [waits(frame.with_columns(growth=name)).min() for name in ("score", "market_cap")] == [0, 0]
     assert not log.warnings
+    assert waits(joined(LONG, months.rename({"score": "growth"}))[0]).min() == 46
 
 
 def test_a_monthly_series_dated_by_its_first_day_waits_for_the_month_to_end():
@@ -247,6 +248,8 @@ def test_undated_numbers_are_unusable_unless_the_user_says_so(join):
     panel = join(text)
     assert list(panel.unusable) == ["cap"] and "--undated" in panel.unusable["cap"]
     assert panel.frame["sector"][0] == "Banks"
+    assert "is_st" in join("code,is_st\n000001,1\n").unusable
+    assert join("code\n000001\n", "mine.csv").frame["mine"].to_list() == [1] * 5 + [0] * 5
     assert join(text, undated=True).frame["cap"].to_list() == [5] * 5 + NONE
 
 

@@ -93,6 +93,6 @@ def _level(series: pl.DataFrame, label: str) -> pl.Series:
     if len(levels) != 1:
         raise InputError(
             f"the benchmark {label} has no close among {listed(numbers, 12)}; "
-            "it needs prices, not returns, under the header close"
+            "it needs prices, not returns: name them with --column close=HEADER"
         )
     return series[levels[0]]

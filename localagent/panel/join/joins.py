@@ -19,6 +19,7 @@ from localagent.panel.join.timing import (
     DELISTING_RETURN,
     KNOWN,
     OF_ONE_DAY,
+    STATEMENT_ITEM,
     Timing,
     as_first_published,
     is_adjustment,
@@ -35,10 +36,6 @@ from localagent.panel.read.sources import read_sheets
 from localagent.panel.symbols import distinct, match_symbols
 
 MOST_SERIES = 20
-_STATEMENT = re.compile(
-    r"(^|_)(eps|bps|bvps|ro[aei]c?|revenues?|sales|profits?|income|earnings|ebit|ebitda|assets|equity|book|margin"
-    r"|growth|yoy|debt|cash_?flow)($|_)|每股|净利|净资产|营业|营收|毛利|同比|总资产|负债|现金流"
-)
 # Numbers that were true from a stock's first day.
 _LIFELONG = re.compile(
     r"^(list(ing|ed)?|ipo|found(ed|ing)|issue|setup)(_|$|date)|(^|_)(id|code|cik)$|^(上市|成立|发行)"
@@ -49,7 +46,9 @@ def with_joins(bars: pl.DataFrame, options: ReadOptions, log: Log, *, settled: b
     """The bars with every joined table's columns, and the benchmark's. A `settled` panel's own are left alone."""
     own = set(bars.columns)
     statements = [
-        name for name, dtype in bars.schema.items() if not settled and dtype == pl.Float64 and _STATEMENT.search(name)
+        name
+        for name, dtype in bars.schema.items()
+        if not settled and dtype == pl.Float64 and STATEMENT_ITEM.search(name)
     ]
     if statements or options.joins:
         timing = Timing("the data", options.join_lag, bars["date"].unique().sort(), log)
@@ -152,7 +151,7 @@ def _added(
 ) -> pl.DataFrame:
     """The table's values on the bars' rows."""
     of_stocks, log = "symbol" in table.columns, timing.log
-    values = [name for name in table.columns if name not in (*DATES, "symbol", PLACE, TIME)]
+    written = values = [name for name in table.columns if name not in (*DATES, "symbol", PLACE, TIME)]
     if not values and not of_stocks:
         raise InputError(f"{timing.label} has no columns to add")
     flags = membership_flags(table, values) if of_stocks else []
@@ -166,8 +165,7 @@ def _added(
         return during(bars, table, values, flags, index_column(table, values, lists_members=False), log)
     if not set(table.columns) & set(DATES):
         table = table.with_columns(pl.lit(ALWAYS).alias(KNOWN))
-        members = [name for name in flags if table[name].eq_missing(1).all()]
-        _distrust_undated(table, [name for name in values if name not in members], options, timing)
+        _distrust_undated(table, written, options, timing)
     elif flags:
         table = timing.with_known_day(table, values, lists_members=True)
         _warn_if_stale(table, timing)

@@ -18,6 +18,10 @@ STATEMENT_MONTHS = 4
 MONTHLY_DAYS = 45
 DAILY, MONTHLY, QUARTERLY = 4, 35, 80  # Bounds on the usual days between a stock's rows.
 SAMPLE_ROWS = 200_000
+STATEMENT_ITEM = re.compile(
+    r"(^|_)(eps|bps|bvps|ro[aei]c?|revenues?|sales|profits?|income|earnings|ebit|ebitda|assets|equity|book|margin"
+    r"|growth|yoy|debt|cash_?flow)($|_)|每股|净利|净资产|营业|营收|毛利|同比|总资产|负债|现金流"
+)
 DELISTING_RETURN = re.compile(r"dlretx?|del(ist(ing)?)?_?ret(urn)?")
 # Yesterday's value of these is no guess at today's.
 OF_ONE_DAY = re.compile(
@@ -96,7 +100,7 @@ class Timing:
         if gap and (days.dt.day() == 1).all():  # FRED and others date a period by its first day.
             return self.after_period(day.dt.offset_by(f"{max(1, round(gap / 30.4))}mo") - timedelta(1), gap, self.label)
         is_monthly = gap <= MONTHLY if gap else not ((days - timedelta(6)).dt.month() % 3 == 0).all()
-        if is_monthly and self._are_trading_days(days):
+        if is_monthly and self._are_trading_days(days) and not any(map(STATEMENT_ITEM.search, table.columns)):
             return day  # The market's own figures, taken at the month's last close.
         return self.after_period(day, MONTHLY if is_monthly else gap, self.label)
 
