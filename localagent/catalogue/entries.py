@@ -152,13 +152,6 @@ def indicator(typed: Invocation, scope: Scope) -> Node | None:
     return substitute(node, {CLOSE: series})
 
 
-def called(text: str, scope: Scope) -> str:
-    """`rsi()` for a lone `rsi`. Inside a formula a bare name is never an entry: it may be a column left unjoined."""
-    name = unicodedata.normalize("NFKC", text).strip()
-    is_entry = name.isidentifier() and name not in scope and name not in scope.defined and entry_called(name)
-    return f"{name}()" if is_entry else text
-
-
 def entry_called(name: str) -> Entry | None:
     if numbered := re.fullmatch(r"(?i)(?:alpha191_|gtja(?:191_|_alpha_?|_)?)(\d{1,3})", name):
         return ENTRIES.get(f"alpha191_{numbered[1]:0>3}")

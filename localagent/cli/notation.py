@@ -41,7 +41,7 @@ def formula_text(argument: str) -> str:
     """The argument itself, or the text of the file that it names, or standard input for `-`."""
     if argument == "-":
         content = sys.stdin.buffer.read(LARGEST_FILE + 1)
-    elif _is_formula_file(argument):
+    elif formula_file(argument):
         with Path(argument).open("rb") as file:
             content = file.read(LARGEST_FILE + 1)
     elif Path(argument).suffix.lower() in (".txt", ".tdx") and "\n" not in argument:
@@ -57,7 +57,7 @@ def formula_text(argument: str) -> str:
     return str(text)
 
 
-def _is_formula_file(argument: str) -> bool:
+def formula_file(argument: str) -> bool:
     """A file named `close` does not hide the column."""
     if argument.isidentifier() or not os.path.isfile(argument):  # noqa: PTH113 - Path's raises on a long formula.
         return False

@@ -16,7 +16,13 @@ from localagent.formula.tree import Node, Number, Text
 
 MARKET = Text("market")
 MOST_BUCKETS = 20
-CONSTANTS = {"true": Number(1.0), "false": Number(0.0), "nan": MISSING, "market": MARKET, "country": MARKET}
+CONSTANTS: dict[str, Node] = {
+    "true": Number(1.0),
+    "false": Number(0.0),
+    "nan": MISSING,
+    "market": MARKET,
+    "country": MARKET,
+}
 # For groups that are no text column: each function over the stocks that have an x.
 UNGROUPED = {
     "group_neutralize": "demean(x)",
