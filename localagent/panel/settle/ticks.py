@@ -107,7 +107,9 @@ def _outside_own_range(bars: Bars) -> Mask:
     close, high, low = bars["close"], bars["high"], bars["low"]
     outside = (close > high * OUTSIDE_RANGE) | (close * OUTSIDE_RANGE < low)
     rows = np.setdiff1d(np.flatnonzero(outside), bars.stocks.starts)
-    rows = rows[~outside[rows - 1] & (low[rows] <= high[rows])]
+    before = rows - 1
+    was_inside = (close[before] <= high[before] * 1.001) & (close[before] * 1.001 >= low[before])
+    rows = rows[was_inside & (low[rows] <= high[rows])]
     middle = np.sqrt(high[rows] * low[rows])
     bad[rows] = 2 * np.abs(np.log(middle / close[rows - 1])) < np.abs(np.log(close[rows] / close[rows - 1]))
     return bad
