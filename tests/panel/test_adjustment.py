@@ -45,6 +45,9 @@ FORMS = {
         *BARS,
         adj_factor=pl.when(at(0, 30, 32) | at(1, 77, 79) | at(4, 0, 2)).then(1).when(at(2, 9)).then(0).otherwise(f * 3),
     ),
+    "a factor with codes": lambda m: m.select(
+        *BARS, adj_factor=pl.when(at(4, 30, 32) | at(4, 40) | at(5, 7)).then(999).otherwise(f * 3)
+    ),
     "a factor that is a day late": lambda m: m.select(*BARS, adj_factor=(s.shift(fill_value=1) * f / s).over("symbol")),
     "a factor beside returns worked out from the closes": lambda m: m.select(
         *BARS, adj_factor=f, pct_chg=close.pct_change().over("symbol")
@@ -148,7 +151,29 @@ def test_a_users_own_factor_column_is_left_alone():
     assert load_panel(written).frame.equals(written)
 
 
+def test_winsorised_returns_erase_no_crash():
+    market = scaled(true_market(actions={}, symbol="US{}"), pl.when(at(2, 40, 99)).then(0.55).otherwise(1))
+    check(load_panel(market.select(*BARS, ret=close.pct_change().over("symbol").clip(-0.04, 0.04))), market)
+
+
 class TestWithoutAFactor:
+    def test_two_downloads_end_to_end_leave_no_jump(self):
+        market = true_market(actions={}, symbol="US{}")
+        written = scaled(market, pl.when(at(2, 40, 99)).then(0.4).otherwise(1), 4)
+        check(load_panel(written.select(WITH_AMOUNT)), market, level=6e-3, returns=5e-3)
+
+    def test_a_rough_amount_changes_no_price(self):
+        market = true_market(days=400, actions={})
+        noise = np.random.default_rng(0).normal(1, 0.02, len(market))
+        check(load_panel(market.select(*BARS, amount=close * volume * noise)), market, level=0)
+
+    def test_with_closes_alone_an_average_price_that_lags_is_no_subtraction(self):
+        market = true_market(days=400)
+        written = scaled(market.with_columns(amount=(pl.col("open") + close) * volume / 2), forward(), 4)
+        panel = load_panel(written.select(*KEYS, "close", "volume", "amount"))
+        assert_allclose(values("returns", panel), true_returns(market), atol=1e-4)
+        assert_allclose(panel.frame["close"], market["close"], rtol=0.05)
+
     @pytest.mark.parametrize(("by", "lot"), [(forward(), 1), (forward(), 100), (f, 1)])
     def test_levels_come_from_amount_over_volume(self, by, lot):
         panel = load_panel(scaled(TRUE, by, 4).select(*BARS, amount=pl.col("amount") * lot))

@@ -133,6 +133,10 @@ class TestCalendar:
         panel = load_panel(pl.concat([self.MARKET, *others], how="diagonal"))
         assert set(panel.frame["date"]) == set(self.MARKET["date"])
 
+    def test_nor_does_a_forward_fill(self):
+        filled = self.MARKET.upsample("date", every="1d", group_by="symbol", maintain_order=True)
+        assert load_panel(filled.fill_null(strategy="forward")).frame.equals(self.MARKET)
+
     def test_a_market_that_opens_on_a_saturday_keeps_it(self):
         written = PLAIN.with_columns(pl.col("date").replace(self.HOLIDAY, dt.date(2023, 2, 18)))
         assert load_panel(written).frame.equals(written)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from localagent.panel.log import counted, listed
 from localagent.panel.panel import Frequency
@@ -54,7 +55,7 @@ def drop_stray_dates(bars: Bars, frequency: Frequency) -> None:
     beside = np.maximum(np.append(trading[1:], 0), np.append(0, trading[:-1]))
     shares = trading / np.maximum(listed_stocks, weekend[dates] * beside)
     stray = shares <= STRAY_SHARE * np.median(np.repeat(shares, np.minimum(trading, 10)))
-    stray |= _far_off(dates, trading)
+    stray |= _far_off(dates, trading) | _filled_in(bars, days, dates, trading)
     if weekend[dates].any():
         seven_day = stocks.count(weekend[days]) > np.maximum(SEVEN_DAY_SHARE * stocks.lengths, 3)
         if 0 < 2 * seven_day.sum() < len(stocks):
@@ -75,6 +76,14 @@ def _far_off(dates: Rows, trading: Rows) -> Mask:
     run = np.append(0, (gaps > max(30, 5 * np.median(gaps))).cumsum())
     rows = np.bincount(run, trading)[run]
     return np.asarray((rows <= 3) & (rows <= STRAY_SHARE * np.median(trading)))
+
+
+def _filled_in(bars: Bars, days: NDArray[np.int32], dates: Rows, trading: Rows) -> Mask:
+    """Weekends and holidays on which every stock repeats its last close, as after a forward fill."""
+    close = bars["close"]
+    repeats = np.bincount(days[1:][close[1:] == close[:-1]], minlength=dates[-1] + 1)[dates]
+    filled = (repeats >= 0.98 * trading) & (trading >= 5)
+    return np.asarray(filled & (filled.sum() < 0.4 * len(dates)) & (repeats[~filled].sum() < 0.2 * trading.sum()))
 
 
 def has_partial_last_day(bars: Bars) -> bool:

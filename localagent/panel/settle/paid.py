@@ -1,18 +1,11 @@
-"""What amount / volume tells: the units of the two, a vwap, and the traded level of adjusted prices."""
+"""The amount and the volume: which column is money, and in what units the two are."""
 
 import numpy as np
 
+from localagent.panel.aliases import vendor_column
 from localagent.panel.log import quoted
 from localagent.panel.settle import words
-from localagent.panel.settle.bars import SAMPLE, Bars, Floats, Mask, median, rounding_error, share
-from localagent.panel.settle.columns import restate
-from localagent.panel.settle.tracking import tracked
-
-TOLERANCE = 0.005  # Amounts and volumes are rounded, and can include trades made after hours.
-MOST_MISSES = 0.005
-SHORTEST_RUN = 5
-USUAL_UNITS = np.array([0, 2, -1, -2, -3, -4])
-"""Powers of ten in amount / volume over the price: lots of 100, and amounts in thousands or ten thousands."""
+from localagent.panel.settle.bars import SAMPLE, Bars, Floats, median, share
 
 
 def find_amount(bars: Bars, chosen: bool) -> None:
@@ -24,16 +17,22 @@ def find_amount(bars: Bars, chosen: bool) -> None:
         gap = np.log10(bars[name][bars.sample] / worth)
         usual = median(gap)
         # A rate is volume over a share count, so it does not follow the price as money does.
-        if abs(usual) < 0.04 or (abs(usual - np.round(usual)) < 0.01 and share(np.abs(gap - usual) < 0.01) > 0.8):
-            if "amount" not in bars:
-                bars.log.note(f"{name} is volume times price, so it is the amount.")
-                bars["amount"] = bars[name]
-            if name == "turnover" and not chosen:
-                header = bars.header(name)
-                bars.log.unusable[name] = (
-                    f"{quoted(header)} holds money, not a turnover rate: write amount, or to use it under this name "
-                    f"pass --column turnover={header}"
-                )
+        in_other_units = abs(usual - np.round(usual)) < 0.01 and share(np.abs(gap - usual) < 0.02) > 0.8
+        if not (abs(usual) < 0.04 or (in_other_units and abs(usual) < 7.5)):
+            continue
+        if "amount" not in bars:
+            bars.log.note(f"{name} is volume times price, so it is the amount.")
+            bars["amount"] = bars[name]
+        if name != "turnover" or chosen:
+            continue
+        header = bars.header(name)
+        if vendor_column(name, set(bars.own_numbers) - {name}):  # Formulas then find the rate under this name.
+            bars.frame = bars.frame.drop(name)
+        else:
+            bars.log.unusable[name] = (
+                f"{quoted(header)} holds money, not a turnover rate: write amount, or to use it under this name "
+                f"pass --column turnover={header}"
+            )
 
 
 def paid_price(bars: Bars) -> Floats | None:
@@ -69,7 +68,8 @@ def price_range(bars: Bars) -> tuple[Floats, Floats]:
     if "high" in bars and "low" in bars:
         return bars["low"], bars["high"]
     start, close = _start(bars), bars["close"]
-    return np.minimum(start, close) - 0.03 * np.abs(close), np.maximum(start, close) + 0.03 * np.abs(close)
+    reach = max(0.03, 2 * median(np.abs(close / start - 1)[bars.sample])) * np.abs(close)
+    return np.minimum(start, close) - reach, np.maximum(start, close) + reach
 
 
 def _mean(bars: Bars, names: tuple[str, ...]) -> Floats:
@@ -110,103 +110,3 @@ def unify_units(bars: Bars) -> None:
             bars[name] = bars[name] * 10 ** np.where(wrong, scale, 0)
             some = bars.some(stocks.count(wrong) > 0)
             bars.log.warn(f"The {name} of {some} was in other units than the rest, and was rescaled to match.")
-
-
-def settle_levels(bars: Bars, *, adjust: bool) -> bool | None:
-    """Restore adjusted prices, or else derive the vwap. Returns whether amount / volume fits the prices."""
-    if adjust:
-        _restore_from_own_range(bars)
-    paid = paid_price(bars)
-    if paid is None:
-        if adjust and "vwap" in bars:
-            _restore_from(bars, bars["vwap"], "vwap")
-        return None
-    unit = _unit_of(bars, paid / bars["close"])
-    paid /= unit
-    if adjust and not bars.estimated:
-        _restore_from(bars, paid, "amount / volume")
-    low, high = price_range(bars)
-    miss = (paid < low * (1 - TOLERANCE)) | (paid > high * (1 + TOLERANCE))
-    if bars.estimated or share(miss) > 4 * MOST_MISSES or share(_stocks_apart(bars, paid, low, high)) > 0.02:
-        bars.log.note("amount / volume is not tied closely enough to the prices to give a vwap.")
-        return False
-    if unit != 1:
-        bars.log.warn(
-            f"amount / volume is {unit:g} times the price, as their units differ; vwap is in the prices' unit."
-        )
-    if "vwap" not in bars:
-        bars.log.note("vwap was derived from amount and volume, on the bars where that lies within the day's range.")
-        paid[miss] = np.nan
-        bars["vwap"] = paid
-    return True
-
-
-def _unit_of(bars: Bars, ratio: Floats) -> float:
-    """Adjusted prices are the traded ones at one end of a stock's history, so the unit shows there."""
-    stocks = bars.stocks
-    for ends in (stocks.around(ratio, stocks.ends, -4, 0), stocks.around(ratio, stocks.starts, 0, 4)):
-        powers = np.log10(ends[np.isfinite(ends)])
-        if share(whole := np.abs(powers - powers.round()) < 0.02) >= 0.2:
-            return float(10 ** np.quantile(powers[whole].round(), 0.5, method="lower"))
-    highest = np.nanquantile(np.log10(stocks.median(ratio)), 0.75)
-    return float(10.0 ** USUAL_UNITS[np.abs(USUAL_UNITS - highest).argmin()])
-
-
-def _stocks_apart(bars: Bars, paid: Floats, low: Floats, high: Floats) -> Mask:
-    """A few bad ticks are no disagreement, but a week on one side of the range is."""
-    stocks, apart = bars.stocks, np.zeros(len(bars.stocks), bool)
-    for miss in (paid < low * (1 - TOLERANCE), paid > high * (1 + TOLERANCE)):
-        rows = np.flatnonzero(miss)
-        later = rows[SHORTEST_RUN - 1 :]
-        apart[stocks.of(later[later - rows[: len(later)] < SHORTEST_RUN])] = True
-        apart |= np.bincount(stocks.of(rows), minlength=len(stocks)) > np.maximum(2, 0.1 * stocks.lengths)
-    return apart
-
-
-def _restore_from_own_range(bars: Bars) -> None:
-    """An adjusted close beside a traded open, high and low."""
-    close = bars["close"]
-    if "high" in bars and "low" in bars:
-        low, high = bars["low"], bars["high"]
-    elif "open" in bars:
-        low, high = bars["open"] / 1.12, bars["open"] * 1.12
-    else:
-        return
-    apart = _stocks_apart(bars, close, low, high)
-    if share(apart) > 0.02:
-        gap = np.log(np.sqrt(low * high) / close)
-        bounds = np.log(low / close) - TOLERANCE, np.log(high / close) + TOLERANCE
-        _restore(bars, apart, gap, *bounds, source="the day's range")
-
-
-def _restore_from(bars: Bars, paid: Floats, source: str) -> None:
-    low, high = price_range(bars)
-    apart = _stocks_apart(bars, paid, low, high)
-    if not apart.any():
-        return
-    slack, gap = 0.003 + 2 * rounding_error(bars["close"]), np.log(paid / typical_price(bars, paid))
-    sample = gap[bars.sample]
-    if len(bars.stocks) > 2 and share(np.abs(sample - median(sample)) < 0.05) > 0.98 and abs(median(sample)) > 0.1:
-        return  # The same for all stocks and dates: another currency.
-    _restore(bars, apart, gap, np.log(paid / high) - slack, np.log(paid / low) + slack, source=source)
-
-
-def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floats, *, source: str) -> None:
-    stocks = bars.stocks
-    noise = median(np.abs(np.diff(gap[:SAMPLE])))
-    # If the file is adjusted, so are the stocks whose dividends were too small to show.
-    chosen = apart | (share(apart) > 0.3)
-    levels, steady = tracked(stocks, chosen, gap, lowest, highest, np.full(len(stocks), max(0.004, 2 * noise)))
-    if not (restored := steady & apart).any():
-        return
-    if len(stocks) == 1:  # With no cross-section there is no score to spoil, and the vendor's prices are exact.
-        bars.estimated |= {"open", "high", "low", "close"} if source != "the day's range" else {"close"}
-        bars.log.warn(f"By {source}, the prices are adjusted; those of a single stock stay as written.")
-        return
-    changed = restate(bars, np.exp(levels), source)
-    if share(restored) > 0.02:
-        bars.estimated |= set(changed)
-    bars.log.warn(
-        f"The prices of {bars.some(restored)} were adjusted for later splits and dividends, so each day's traded level "
-        f"was estimated from {source}. Returns are unchanged; --no-adjust leaves the prices as written."
-    )

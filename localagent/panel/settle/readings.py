@@ -96,26 +96,33 @@ def _columns(bars: Bars) -> list[str]:
 
 
 def _without_placeholders(bars: Bars, name: str) -> Floats:
-    """Zeros, negatives, and ones in the midst of other values are gaps, and gaps take the value before."""
+    """Zeros, negatives and placeholders are gaps, and gaps take the value before."""
     stocks, given = bars.stocks, np.where(bars[name] > 0, bars[name], np.nan)
     by_event = name in bars.log.event_columns or share(np.isnan(bars[name])) > 0.5
-    if (ones := given == 1).any() and not by_event:
-        rows = np.arange(len(bars))
-        real = ~ones & ~np.isnan(given)
-        first = np.minimum.reduceat(np.where(real, rows, len(bars)), stocks.starts)
-        last = np.maximum.reduceat(np.where(real, rows, -1), stocks.starts)
-        if (filler := ones & (rows > stocks.spread(first)) & (rows < stocks.spread(last))).any():
-            bars.repaired(
-                filler, f"{quoted(bars.header(name))} is a placeholder of 1 in {{}}, read as the value before"
-            )
-            given[filler] = np.nan
+    if not by_event and (filler := _fillers(bars, stocks.filled(given))).any():
+        bars.repaired(filler, f"{quoted(bars.header(name))} is a placeholder in {{}}, read as the value before")
+        given[filler] = np.nan
     if by_event:  # Before a stock's first event in a table of them, nothing had happened.
-        first = np.flatnonzero(~np.isnan(given) & np.isnan(np.roll(given, 1)))
-        first = np.setdiff1d(first, stocks.starts)
+        known = np.flatnonzero(~np.isnan(given))
+        first = np.setdiff1d(known[np.diff(stocks.of(known), prepend=-1) > 0], stocks.starts)
         size, moves = np.log(given[first]), bars.moves()[first]
         starts_at_one = (np.abs(np.abs(size) - np.abs(moves)) < 0.12) & ((size > 0) | (np.abs(size) > 0.12))
         given[first[starts_at_one] - 1] = 1
     return np.nan_to_num(stocks.filled(given), nan=1)
+
+
+def _fillers(bars: Bars, levels: Floats) -> Mask:
+    """Runs of 1 in the midst of other values, and runs of anything after which the factor is back where it was."""
+    firsts = np.union1d(np.flatnonzero(bars.stocks.steps(levels) != 1), bars.stocks.starts)
+    stock, level = bars.stocks.of(firsts), levels[firsts]
+    filler = np.zeros(len(firsts), bool)
+    lengths = np.diff(firsts, append=len(bars))
+    is_back = (level[:-2] == level[2:]) & (level[2:] != 1) & (np.abs(np.log(level[1:-1] / level[2:])) > 0.002)
+    filler[1:-1] = (stock[:-2] == stock[2:]) & ((level[1:-1] == 1) | is_back)
+    # Between two placeholders, the true value would itself look like one.
+    for run in np.flatnonzero(filler[:-1] & filler[1:]):
+        filler[run + 1] &= not filler[run] or level[run + 1] == 1
+    return np.repeat(filler, lengths)
 
 
 def _as_events(bars: Bars, cumulative: Reading) -> list[Reading]:

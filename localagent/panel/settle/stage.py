@@ -14,6 +14,7 @@ from localagent.panel.settle.bars import FACTOR, Bars
 from localagent.panel.settle.columns import align, retire_adjustments
 from localagent.panel.settle.factors import apply_adjustment
 from localagent.panel.settle.gaps import adjust_for_gaps
+from localagent.panel.settle.levels import settle_levels
 from localagent.panel.settle.readings import accumulate_events
 from localagent.panel.settle.subtraction import undo_subtraction
 
@@ -29,7 +30,7 @@ def settle(bars: Bars, options: ReadOptions) -> Panel:
         ticks.drop_bad_ticks(bars, daily=frequency == "daily")
         apply_adjustment(bars, frequency, options.prices)
         paid.unify_units(bars)
-    amount_matches = paid.settle_levels(bars, adjust=options.adjust)
+    amount_matches = settle_levels(bars, adjust=options.adjust)
     if options.adjust:
         ticks.clear_other_ticks(bars)
         adjust_for_gaps(bars, daily=frequency == "daily")

@@ -37,6 +37,13 @@ def stated_steps(bars: Bars, frequency: Frequency) -> Stated | None:
             rows = rows[bars.missed_dates(rows) > 0]
             if share(agrees[rows]) < 0.7:  # These are missing days and not halts, so the price moved in between.
                 acts[rows] &= (np.abs(np.log(steps[rows])) > 0.25) & (bars.missed_dates(rows) <= 20)
+            # Noise errs in both directions, and dividends in one.
+            errs = known & ~agrees & (steps < 1) & (steps >= 0.75)
+            errs[rows] = False
+            if errs.sum() > 2 + 0.5 * acts.sum():
+                acts &= np.abs(np.log(steps)) > 0.25
+            if not is_previous_close and (lowest := bars[name] == np.nanmin(bars[name])).sum() > 2:
+                acts &= ~lowest  # Winsorised returns would turn a crash into a split.
             found.append(Stated(name, np.where(acts, steps, 1), is_previous_close))
     exact = [each for each in found if each.is_previous_close and (each.steps != 1).any()]
     return max(exact or found, key=lambda each: int((each.steps != 1).sum()), default=None)
