@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.printer import LONGEST_WRITTEN_OUT, to_text
 from localagent.formula.tree import Node, call
 from localagent.scoring.scorer import MIN_STOCKS_FOR_RESIDUAL, Objective, Scorer, mean_of
 from localagent.scoring.sections import Sections, partial_correlation
@@ -32,7 +33,9 @@ class Evaluator:
         styled = objective == "residual_rank_ic"
         self.controls = [*(scorer.styles.values() if styled else ()), *map(scorer.matrix, self.known)]
         """Dates x stocks, the styles first."""
-        self._ranks = [*(call("rank", style) for style in scorer.style_formulas.values() if styled), *self.known]
+        self._ranks: list[Node] = [call("rank", style) for style in scorer.style_formulas.values() if styled]
+        if sum(len(to_text(node)) for node in known) <= LONGEST_WRITTEN_OUT:  # Else a factor would be too long to save.
+            self._ranks += self.known
 
     def daily(self, node: Node) -> Floats:
         if self.known and self.objective != "ic":

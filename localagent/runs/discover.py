@@ -1,6 +1,7 @@
 """`discover`: a search for a set of factors, run and recorded as any other job is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ def discovery_options(setup: Setup, *, beyond_library: bool = False, **given: An
     if beyond_library:
         given["known"] = Library(setup.library or DEFAULT_LIBRARY).expressions()
     elif setup.library:
-        given["starts"] = tuple(factor.expression for factor in Library(setup.library).factors())
+        with suppress(InputError):  # A library that the user named has been read already; a stray file is no matter.
+            given["starts"] = tuple(factor.expression for factor in Library(setup.library).factors())
     return checked(SearchOptions, discover=True, **{name: value for name, value in given.items() if value is not None})
 
 
