@@ -11,7 +11,7 @@ import numpy as np
 from localagent.catalogue.entries import CATALOGUE
 from localagent.combine.trees import size
 from localagent.errors import InputError
-from localagent.formula.checker import Scope, check
+from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
@@ -145,14 +145,13 @@ class Refinement:
         if self.cores and core is None:
             return None
         try:
-            check(node, self.scope)
             node = self.trials.sound(node)
             if has_cancelling_step(node) or has_hasty_step(node):
                 return None
             if not (core.written_into(node) if core else size(node) <= longest):
                 return None
             trial = self.trials.run(node, core)
-        except (InputError, Refusal):
+        except Refusal:
             return None
         return (trial, core) if trial.new else None
 

@@ -170,7 +170,7 @@ class Study:
         return tuple(
             Member(
                 expression=to_text(member.node),
-                reading=read_back(member.node, self.language),
+                reading=read_back(member.node, self.language, self.panel.frequency),
                 weight=member.weight,
                 turnover=round(turnover(self._evaluator, member), 3),
                 t=round(member.t, 1),

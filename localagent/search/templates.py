@@ -40,7 +40,7 @@ STATISTICS = (
 CONDITIONS = ("returns > 0", "returns < 0", "volume > ts_mean(volume, 20)", "cs_mean(returns) < 0")
 COLUMN_STATISTICS = (
     *("{x}", "ts_mean({x}, 5)", "ts_mean({x}, 20)", "delta({x}, 20)", "ts_zscore({x}, 60)", "1 / {x}"),
-    *("delta({x}, 1)", "delta({x}, 60)", "{x} / ts_mean({x}, 60)", "ts_std({x}, 20)"),
+    *("{x} / close", "delta({x}, 1)", "delta({x}, 60)", "{x} / ts_mean({x}, 60)", "ts_std({x}, 20)"),
 )
 PAIRINGS = ("rank({x}) * rank({y})", "rank({x}) - rank({y})", "ts_corr({x}, {y}, 20)")
 PARTNERS = ("pct_change(close, 20)", "volume / ts_mean(volume, 20)", "ts_std(returns, 20)", OPEN_GAP)
@@ -59,6 +59,7 @@ def about_columns(columns: Sequence[str], *, together: bool = False) -> list[str
 
 def opening() -> Iterator[str]:
     """A broad first look, the most usual first. A formula may need a column that the panel lacks."""
+    yield "close"
     for index, statistic in enumerate(OPENING_STATISTICS):
         yield from (statistic.format(x=x) for x in QUANTITIES)
         if window := {0: 10, 3: 40}.get(index):

@@ -13,6 +13,9 @@ import numpy as np
 
 from localagent.combine.sample import Matrix, Sample, unit_rows
 from localagent.combine.trees import size
+from localagent.errors import InputError
+from localagent.formula.checker import FormulaError, Scope, check
+from localagent.formula.kernels.floats import Floats
 from localagent.formula.tree import Name, Node, parts
 from localagent.search.canonical import key, simplified, stripped
 from localagent.search.core import Core
@@ -62,7 +65,8 @@ class Trials:
         self.ranked = screen.evaluator.objective != "ic"
         self.controls = [unit_rows(control[screen.valid]) for control in screen.controls]
         self._known = self.controls[len(self.controls) - len(screen.evaluator.known) :]
-        self._units = Units.of(screen.evaluator.scorer.engine.panel)
+        panel = screen.evaluator.scorer.engine.panel
+        self._units, self._scope = Units.of(panel), Scope.of(panel)
         self._seconds, self._progress = 60 * (minutes or math.inf), progress
         self._covered = cache(lambda column: screen.coverage(screen.values(column)))
 
@@ -79,20 +83,25 @@ class Trials:
             if isinstance(part, Name) and part.name in self.barred:
                 raise Refusal(self.barred[part.name])
         try:
+            check(node, self._scope)
             node = simplified(self._units.repaired(stripped(simplified(node), ranked=self.ranked)))
-        except UnitError as error:
+        except (FormulaError, UnitError) as error:
             raise Refusal(str(error)) from None
         if size(node) > MAX_SIZE:
             raise Refusal(_TOO_LONG)
         return node
 
     def sketch(self, node: Node) -> Matrix:
-        return unit_rows(self.screen.ranked(self.screen.values(node))[self.screen.valid])
+        """All zeros for a formula that cannot be computed."""
+        try:
+            return unit_rows(self.screen.ranked(self._values(node))[self.screen.valid])
+        except Refusal:
+            return np.zeros(np.count_nonzero(self.screen.valid), np.float32)
 
     def run(self, node: Node, core: Core | None = None) -> Trial:
         """Spend one trial on a sound formula, unless it is refused."""
         self._claim(key(node, ranked=self.ranked).encode())
-        values = self.screen.values(node)
+        values = self._values(node)
         # A column that covers few stocks, as analysts' forecasts do, is not held against the formulas that read it.
         possible = min((self._covered(part) for part in parts(node) if self._is_column(part)), default=1)
         if (coverage := self.screen.coverage(values)) <= MIN_COVERAGE * possible:
@@ -111,6 +120,13 @@ class Trials:
         if self._progress:
             self._progress(self.spent, self.budget)
         return Trial(node, ranks, sketch, all(abs(sketch @ known) < MAX_LIKENESS_TO_KNOWN for known in self._known))
+
+    def _values(self, node: Node) -> Floats:
+        try:
+            check(node, self._scope)
+            return self.screen.values(node)
+        except InputError as error:
+            raise Refusal(str(error)) from None
 
     def _is_column(self, part: Node) -> bool:
         return isinstance(part, Name) and part.name in self._units.bases

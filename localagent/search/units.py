@@ -3,11 +3,12 @@
 Adjusting for a split rescales a stock's whole past, so the level of an adjusted price or volume tells of splits to
 come. A formula is sound if its values stay the same when each stock's prices, or its volumes, are multiplied by any
 constant. Amounts and other columns may keep their level, but an amount never meets an adjusted price.
+Where the data has the levels as they traded, they may stay in the price itself and in a ratio such as `eps / close`.
 """
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import to_text
 from localagent.formula.registry import Axis, Rule
 from localagent.formula.tree import Call, Name, Node, Number, call
+from localagent.formula.tree import parts as parts_of
 from localagent.formula.units import ALIKE, PURE, Operand, Unit, operands_of, result_unit
 from localagent.panel.panel import Panel
 
@@ -37,15 +39,25 @@ class Units:
     """For each numeric column, the column whose unit it has."""
     adjusted: frozenset[str]
     """The bases whose level must cancel."""
+    traded_levels: bool = False
 
     @classmethod
     def of(cls, panel: Panel) -> "Units":
         """A column that stays near the close is a price. A `vwap` that does not was adjusted differently."""
         bases = {name: PRICE if _is_price(panel, name) else name for name in panel.numeric_columns}
-        return cls(bases, frozenset(base for base in bases.values() if ADJUSTED_NAME.search(base)))
+        return cls(
+            bases, frozenset(base for base in bases.values() if ADJUSTED_NAME.search(base)), panel.has_traded_levels
+        )
 
     def repaired(self, node: Node) -> Node:
         """The formula itself if it is sound, else its obvious normalisation. Raises UnitError if there is none."""
+        names = {part.name for part in parts_of(node) if isinstance(part, Name)}
+        per_share = any(self.bases.get(name, PRICE) not in (PRICE, VOLUME, AMOUNT) for name in names)
+        if self.traded_levels and (per_share or node == Name(PRICE)):
+            return replace(self, adjusted=self.adjusted - {PRICE, VOLUME})._repaired(node)
+        return self._repaired(node)
+
+    def _repaired(self, node: Node) -> Node:
         return self._level_free(self._measure(node))[0]
 
     def _leaks(self, unit: Unit) -> bool:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -12,7 +13,7 @@ from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.registry import Kind
 from localagent.formula.tree import Call, Name, Number
-from localagent.panel.panel import Panel
+from localagent.panel.panel import AS_TRADED, Panel
 from localagent.panel.simulate import simulated_market
 from localagent.search.units import UnitError, Units
 
@@ -128,3 +129,11 @@ def test_whatever_passes_is_blind_to_each_stocks_price_and_volume_level():
         assert np.isclose(before, after, rtol=1e-6, atol=1e-9, equal_nan=True).mean() > 0.97, to_text(sound)
         compared += 1
     assert compared > 600
+
+
+def test_traded_levels_may_stay_in_the_price_and_in_a_ratio_to_it():
+    adjusted = Panel(PANEL.frame.with_columns(eps=pl.col("volume") / 1e5))
+    traded = replace(adjusted, price_basis=AS_TRADED)
+    assert [repaired(formula, traded) for formula in ("close", "eps / close")] == ["close", "eps / close"]
+    assert repaired("delta(close, 5)", traded) == "delta(close, 5) / close"
+    assert repaired("eps / close", adjusted) != "eps / close"
