@@ -12,14 +12,15 @@ from localagent.panel.settle.tracking import tracked
 TOLERANCE = 0.005  # Amounts and volumes are rounded, and can include trades made after hours.
 MOST_MISSES = 0.005
 SHORTEST_RUN = 5
+LARGEST_GAP = np.log(1e6)
 USUAL_UNITS = np.array([0, 2, -1, -2, -3, -4])
 """Powers of ten in amount / volume over the price: lots of 100, and amounts in thousands or ten thousands."""
 
 
 def settle_levels(bars: Bars, *, adjust: bool) -> bool | None:
     """Restore adjusted prices, or else derive the vwap. Returns whether amount / volume fits the prices."""
-    if adjust:
-        _restore_from_own_range(bars)
+    # Once the close is restored from the range, the range no longer shows what the amount could add.
+    adjust = adjust and not _restore_from_own_range(bars)
     paid = paid_price(bars)
     if paid is None:
         if adjust and "vwap" in bars:
@@ -27,7 +28,7 @@ def settle_levels(bars: Bars, *, adjust: bool) -> bool | None:
         return None
     unit = _unit_of(bars, paid / bars["close"])
     paid /= unit
-    if adjust and not bars.estimated:
+    if adjust:
         _restore_from(bars, paid, "amount / volume")
     low, high = price_range(bars)
     miss = (paid < low * (1 - TOLERANCE)) | (paid > high * (1 + TOLERANCE))
@@ -52,7 +53,7 @@ def _unit_of(bars: Bars, ratio: Floats) -> float:
         powers = np.log10(ends[np.isfinite(ends)])
         if share(whole := np.abs(powers - powers.round()) < 0.02) >= 0.2:
             return float(10 ** np.quantile(powers[whole].round(), 0.5, method="lower"))
-    highest = np.nanquantile(np.log10(stocks.median(ratio)), 0.75)
+    highest = np.quantile(np.nan_to_num(np.log10(stocks.median(ratio)), nan=median(np.log10(ratio))), 0.75)
     return float(10.0 ** USUAL_UNITS[np.abs(USUAL_UNITS - highest).argmin()])
 
 
@@ -67,7 +68,7 @@ def _stocks_apart(bars: Bars, paid: Floats, low: Floats, high: Floats) -> Mask:
     return apart
 
 
-def _restore_from_own_range(bars: Bars) -> None:
+def _restore_from_own_range(bars: Bars) -> bool:
     """An adjusted close beside a traded open, high and low."""
     close = bars["close"]
     if "high" in bars and "low" in bars:
@@ -75,7 +76,7 @@ def _restore_from_own_range(bars: Bars) -> None:
     elif "open" in bars:
         low, high = bars["open"] / 1.12, bars["open"] * 1.12
     else:
-        return
+        return False
     apart = _stocks_apart(bars, close, low, high)
     is_named_so = bool(words.ADJUSTED.search(key_of(bars.header("close"))))
     if is_named_so:  # Dividends alone seldom take a close out of a wide range, but they shift the usual day.
@@ -84,7 +85,8 @@ def _restore_from_own_range(bars: Bars) -> None:
     if share(apart) > (0 if is_named_so else 0.02):
         gap = np.log(np.sqrt(low * high) / close)
         bounds = np.log(low / close) - TOLERANCE, np.log(high / close) + TOLERANCE
-        _restore(bars, apart, gap, *bounds, source="the day's range")
+        return _restore(bars, apart, gap, *bounds, source="the day's range")
+    return False
 
 
 def _restore_from(bars: Bars, paid: Floats, source: str) -> None:
@@ -104,17 +106,19 @@ def _noise(gap: Floats) -> float:
     return median(np.abs(np.diff(gap[:SAMPLE])))
 
 
-def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floats, *, source: str) -> None:
+def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floats, *, source: str) -> bool:
     stocks = bars.stocks
     # If the file is adjusted, so are the stocks whose dividends were too small to show.
     chosen = apart | (share(apart) > 0.3)
+    gap[~(np.abs(gap) < LARGEST_GAP)] = np.nan
+    lowest, highest = (np.where(np.isnan(gap), np.nan, bound) for bound in (lowest, highest))
     levels, steady = tracked(stocks, chosen, gap, lowest, highest, np.full(len(stocks), max(0.004, 2 * _noise(gap))))
     if not (restored := steady & apart).any():
-        return
+        return False
     if len(stocks) == 1:  # With no cross-section there is no score to spoil, and the vendor's prices are exact.
         bars.estimated |= {"open", "high", "low", "close"} if source != "the day's range" else {"close"}
         bars.log.warn(f"By {source}, the prices are adjusted; those of a single stock stay as written.")
-        return
+        return True
     # Where two downloads on different bases were put end to end, the traded price has no jump.
     scale, moves = np.exp(levels), bars.moves()
     steps = stocks.steps(scale)
@@ -128,3 +132,4 @@ def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floa
         f"The prices of {bars.some(restored)} were adjusted for later splits and dividends, so each day's traded level "
         f"was estimated from {source}. --no-adjust leaves them as written."
     )
+    return True

@@ -53,6 +53,9 @@ def readings_of(bars: Bars) -> list[Reading]:
         steps = bars.stocks.steps(levels)
         if name == "factor" and (share(np.abs(steps - 1) > 0.002) > 0.1 + 1 / len(bars) or (bars[name] <= 0).any()):
             continue
+        if not (np.abs(np.log10(levels)) < 30).all():  # No run of real actions comes to this.
+            bars.log.warn(f"{quoted(bars.header(name))} holds no adjustment factor, and was ignored.")
+            continue
         if (levels == 1).all():
             bars.log.note(f"{quoted(bars.header(name))} is 1 throughout, so it adjusts nothing.")
             continue

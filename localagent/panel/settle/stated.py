@@ -32,13 +32,13 @@ def stated_steps(bars: Bars, frequency: Frequency) -> Stated | None:
         is_previous_close = name in bars.named(words.PREVIOUS_CLOSES)
         if share(agrees[sample][known[sample]]) >= least or (is_previous_close and 0 < known.sum() < 10):
             # Only a consolidation raises the price, and it does so by a lot. A return of 0 is often a filler.
-            acts = known & ~agrees & ((steps > 1) | (steps < 0.75)) & (is_previous_close | (reference != close))
+            acts = known & ~agrees & ((steps > 1) | (steps < 0.9)) & (is_previous_close | (reference != close))
             rows = np.flatnonzero(known & (bars.days - np.roll(bars.days, 1) > 1))
             rows = rows[bars.missed_dates(rows) > 0]
             if share(agrees[rows]) < 0.7:  # These are missing days and not halts, so the price moved in between.
                 acts[rows] &= (np.abs(np.log(steps[rows])) > 0.25) & (bars.missed_dates(rows) <= 20)
             # Noise errs in both directions, and dividends in one.
-            errs = known & ~agrees & (steps < 1) & (steps >= 0.75)
+            errs = known & ~agrees & (steps < 1) & (steps >= 0.9)
             errs[rows] = False
             if errs.sum() > 2 + 0.5 * acts.sum():
                 acts &= np.abs(np.log(steps)) > 0.25

@@ -26,7 +26,8 @@ def undo_subtraction(bars: Bars) -> None:
     if not through_zero.any() and (share(np.abs(gap - gap.round()) > 0.02) < 0.01 or not _seems_subtracted(bars)):
         return
     stocks, typical, (low, high) = bars.stocks, typical_price(bars, paid), price_range(bars)
-    chosen = through_zero | (_distortion(bars, paid, typical) > 0.03)
+    ratio, error = _true_over_written(bars, paid, typical)
+    chosen = through_zero | (ratio < 0.99 - error / 4) | (ratio > 1.03 + error)
     slope = _slopes(bars, paid, typical)
     unit = 10 ** np.round(np.log10(median(slope[stocks.ends])) - 0.1)
     paid, slope = paid / unit, _snapped(slope / unit)
@@ -88,12 +89,15 @@ def _seems_subtracted(bars: Bars) -> bool:
     some = Bars(bars.frame.filter(pl.Series(stocks.spread(tested))), bars.log)
     if (paid := paid_price(some)) is None:
         return False
+    ratio, error = _true_over_written(some, paid, typical_price(some, paid))
+    if np.isfinite(ratio).sum() >= 20 and median(ratio) < 0.985:
+        return True
     # A single stock keeps its vendor's prices unless they are far out.
-    return share(_distortion(some, paid, typical_price(some, paid)) > (0.05 if len(stocks) > 1 else 0.25)) >= 0.04
+    return share(np.abs(ratio - 1) - error > (0.05 if len(stocks) > 1 else 0.25)) >= 0.04
 
 
-def _distortion(bars: Bars, paid: Floats, typical: Floats) -> Floats:
-    """For each stock, the least by which its written returns can be said to overstate or understate the true ones."""
+def _true_over_written(bars: Bars, paid: Floats, typical: Floats) -> tuple[Floats, Floats]:
+    """For each stock, its usual true return over the written one, and how far that figure may be out."""
     stocks = bars.stocks
     true, written = (np.log(price / stocks.previous(price, SPAN)) for price in (paid, typical))
     # Choosing the large moves by either one alone would pick its noise too, and bias the ratio.
@@ -103,7 +107,7 @@ def _distortion(bars: Bars, paid: Floats, typical: Floats) -> Floats:
     middle = stocks.median(ratios)
     # Overlapping spans are not independent, and without a range the average price is only roughly known.
     error = 6 * stocks.median(np.abs(ratios - stocks.spread(middle))) / np.sqrt(count) + 0.04 * ("high" not in bars)
-    return np.where(related & (count >= 8), np.abs(middle - 1) - error, 0)
+    return np.where(related & (count >= 8), middle, np.nan), error
 
 
 def _slopes(bars: Bars, traded: Floats, written: Floats) -> Floats:
