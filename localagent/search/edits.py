@@ -186,7 +186,18 @@ def has_repeated_step(node: Node) -> bool:
 def has_cancelling_step(node: Node) -> bool:
     """Whether it sets something against itself, as `close / open` does once `close` is swapped for `open`."""
     steps = (part for part in parts(node) if isinstance(part, Call) and part.operator in CONSTANT_ON_EQUALS)
-    return any(step.arguments[0] == step.arguments[1] for step in steps)
+    if any(step.arguments[0] == step.arguments[1] for step in steps):
+        return True
+    return any(above & below for above, below in map(_factors, parts(node)))
+
+
+def _factors(node: Node) -> tuple[set[Node], set[Node]]:
+    """What a chain of products and quotients multiplies by, and what it divides by."""
+    match node:
+        case Call("*" | "/" as symbol, (left, right)):
+            (above, below), others = _factors(left), _factors(right)[:: 1 if symbol == "*" else -1]
+            return above | others[0], below | others[1]
+    return {node}, set()
 
 
 def has_hasty_step(node: Node) -> bool:

@@ -264,7 +264,12 @@ def test_a_step_done_twice_is_recognised(formula, repeated):
 
 @pytest.mark.parametrize(
     ("formula", "cancels"),
-    [("open / open - returns", True), ("ts_corr(high, high, 5)", True), ("returns * returns - close / open", False)],
+    [
+        ("open / open - returns", True),
+        ("returns * volume / volume", True),
+        ("ts_corr(high, high, 5)", True),
+        ("returns * returns - close / open", False),
+    ],
 )
 def test_a_step_that_cancels_itself_is_recognised(formula, cancels):
     assert has_cancelling_step(node(formula)) == cancels
