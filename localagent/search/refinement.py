@@ -23,7 +23,7 @@ from localagent.search.terms import Term, TermFinder, values_of
 from localagent.search.theme import Theme, own_columns
 from localagent.search.trials import Judge, Refusal, Trial, Trials
 
-SMALLEST_ROUND, LARGEST_ROUND = 25, 800
+SMALLEST_ROUND, LARGEST_ROUND = 25, 2000
 CAPACITY = 800
 SAME_NICHE, OPENING_NICHE = 0.95, 0.9
 """A formula that correlates more than this with one in the collection is not collected."""
@@ -31,7 +31,7 @@ LONGEST_OPENER = 24
 OPENING_COLUMN_FORMULAS = 200
 LABEL_SHARE = 0.2
 """How far the screen's target leans from the forecast to the returns, so that what the forecast misses is found."""
-FRESH_SHARE = 0.5
+FRESH_SHARE, FRESH_SHARE_ON_AN_IDEA = 0.5, 0.25
 PATIENCE = 500
 """Draws in a row that give nothing new before the neighbourhood counts as exhausted."""
 MIN_GROUP = 4
@@ -90,7 +90,7 @@ class Refinement:
         return [candidates[place] for place in dict.fromkeys(term[0].candidate for term in terms)]
 
     def _quota(self, screened: int) -> int:
-        return math.ceil((2.2 if self._discover else 1.2) * math.sqrt(screened))
+        return math.ceil((1.6 if self._discover else 0.8) * math.sqrt(screened))
 
     def _prepared(self, random: Random) -> tuple[Judge, list[Candidate]]:
         collection, screen = self.collection, self.trials.screen
@@ -127,7 +127,7 @@ class Refinement:
             return None if any(has(node) and not has(parent.node) for has in flaws) else (node, parent.core)
 
         def draw() -> Draw | None:
-            drawn = fresh() if random.random() < FRESH_SHARE else edited()
+            drawn = fresh() if random.random() < (FRESH_SHARE_ON_AN_IDEA if self.cores else FRESH_SHARE) else edited()
             return None if drawn and direction and direction.lacking_in(drawn[0]) else drawn
 
         return draw

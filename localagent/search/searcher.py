@@ -13,6 +13,7 @@ from localagent.combine.evaluator import Evaluator
 from localagent.combine.sample import Sample, spread_stocks
 from localagent.combine.trees import with_windows
 from localagent.errors import InputError
+from localagent.formula.checker import Scope
 from localagent.formula.kernels.floats import Floats, Mask
 from localagent.formula.parser import parse
 from localagent.formula.tree import Node
@@ -26,12 +27,14 @@ from localagent.search.options import SearchOptions
 from localagent.search.refinement import Refinement
 from localagent.search.results import Explored, Refined, Scored
 from localagent.search.selection import FactorSet, select
-from localagent.search.theme import Theme, subjects_missing_from
+from localagent.search.theme import Theme, own_columns, subjects_missing_from
 from localagent.search.trials import Progress, Refusal, Sparse, Trial, Trials
 
 CATALOGUE_SEEDS, TEMPLATE_SEEDS = 4, 10
 SAMPLE_STOCKS, SAMPLE_BARS = 1500, 600_000
-SCREEN_STOCKS, SCREEN_BARS = 80, 24_000
+SCREEN_STOCKS, SCREEN_BARS = 30, 18_000
+WIDE_SCREEN_STOCKS = 150
+"""For groups, and for a user's columns, which may cover few stocks."""
 BLOCKS, LEFT_OUT = 12, (3, 7, 11)
 """The search period is cut into so many runs of dates, and these are kept for validation."""
 PERIODS = 4
@@ -48,13 +51,14 @@ class Searcher:
         starts: Sequence[Node] = (),
         progress: Progress | None = None,
     ) -> None:
-        sample, fitting, screen = _samples(evaluator)
         panel = evaluator.scorer.engine.panel
+        self.theme = Theme.of(idea, scope := Scope.of(panel))
+        wide = self.theme.about_groups or (self.theme.columns if idea else own_columns(scope))
+        sample, fitting, screen = _samples(evaluator, WIDE_SCREEN_STOCKS if wide else SCREEN_STOCKS)
         self.leaks = leaked_columns(evaluator.scorer)
         self.trials = Trials(screen, {**panel.unusable, **self.leaks}, options.trials, options.minutes, progress)
         self.collection = Collection(sample, fitting)
         self.refinement = Refinement(self.trials, self.collection, seed, options.factors, discover=options.discover)
-        self.theme = Theme.of(idea, self.refinement.scope)
         self.found: FactorSet | None = None
         self._evaluator, self._options, self._idea, self._starts = evaluator, options, idea, starts
         self._seeds: list[Node] = []
@@ -197,14 +201,14 @@ class Searcher:
         return alike or (on_the_idea(list(templates.opening()))[:TEMPLATE_SEEDS] if self.theme.subjects else [])
 
 
-def _samples(evaluator: Evaluator) -> tuple[Sample, Mask, Sample]:
+def _samples(evaluator: Evaluator, screened: int) -> tuple[Sample, Mask, Sample]:
     """The collection's sample, which of its dates are for fitting, and the screen: a few stocks on some of those."""
     stocks = spread_stocks(evaluator, np.flatnonzero(evaluator.scorable.any(axis=0)), SAMPLE_STOCKS)
     widest = evaluator.scorable[:, stocks].sum(axis=1).max()
     dates = evaluator.dates[:: -(-len(evaluator.dates) * widest // SAMPLE_BARS)]
     fitting = ~np.isin(np.arange(len(dates)) * BLOCKS // len(dates), LEFT_OUT)
-    few = spread_stocks(evaluator, stocks, SCREEN_STOCKS)
-    step = -(-fitting.sum() * min(len(few), SCREEN_STOCKS) // SCREEN_BARS)
+    few = spread_stocks(evaluator, stocks, screened)
+    step = -(-fitting.sum() * min(len(few), screened) // SCREEN_BARS)
     return Sample(evaluator, dates, stocks), fitting, Sample(evaluator, dates[fitting][::step], few)
 
 

@@ -124,6 +124,10 @@ class Theme:
             subjects.append(_or_columns(_PRICE, own))
         return cls(tuple(subjects), any_will_do, meant)
 
+    @property
+    def about_groups(self) -> bool:
+        return any(subject.label == "groups" for subject in self.subjects)
+
     def lacking_in(self, node: Node) -> list[str]:
         lacking = [subject.label for subject in self.subjects if not subject.is_in(node)]
         return [] if self.any_will_do and len(lacking) < len(self.subjects) else list(dict.fromkeys(lacking))
