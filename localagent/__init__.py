@@ -7,7 +7,10 @@ from localagent.errors import InputError
 from localagent.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from localagent.api import Library, batch, compare, discover, evaluate, export, load, mine, picks, rank_ic, replay
+    from localagent.api.factors import compare, evaluate, export, picks, rank_ic
+    from localagent.api.library import Library
+    from localagent.api.mining import batch, discover, mine, replay
+    from localagent.api.options import load
     from localagent.llm.options import ModelOptions
     from localagent.panel.panel import Panel
     from localagent.runs.result import MineResult, Result
@@ -36,8 +39,9 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # On first use, because the command line imports this package and must answer `--help` at once.
-    if name in __all__:
-        return getattr(import_module("localagent.api"), name)
+    for part in ("options", "factors", "mining", "library") if name in __all__ else ():
+        if found := getattr(import_module(f"localagent.api.{part}"), name, None):
+            return found
     raise AttributeError(f"module 'localagent' has no attribute {name!r}")
 
 

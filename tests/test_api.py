@@ -53,6 +53,10 @@ def test_importing_loads_no_model_and_prints_nothing():
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
+def test_every_public_name_is_what_it_says():
+    assert [getattr(localagent, name).__name__ for name in localagent.__all__] == localagent.__all__
+
+
 def test_keywords_mean_what_the_flags_do(cli, small_data, small_market):
     day = f"{small_market.frame['date'][100]:%Y%m%d}"
     result = localagent.evaluate(FORMULA, small_data, start=day, rebalance="daily", cost_bps=3)
