@@ -1,6 +1,7 @@
 """What settling costs: the CPU time and peak memory of a whole `eval`, against the same with `--no-adjust`.
 
 python benchmarks/settling.py [FILE ...] [--against COMMAND]
+python benchmarks/settling.py --levels FILE     # how well traded levels are estimated
 """
 
 import argparse
@@ -26,12 +27,36 @@ def cost(command: list[str], folder: str) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def level_errors(file: Path, days: int = 80) -> str:
+    """Adjust the last days of a forward-adjusted file, which are as traded, for made-up actions, and undo that."""
+    import numpy as np
+    import polars as pl
+
+    from localagent.panel.load import load_panel
+    from localagent.panel.options import ReadOptions
+
+    bars = load_panel(file, ReadOptions(adjust=False)).frame
+    bars = bars.filter(pl.col("date") >= bars["date"].unique().sort()[-days])
+    draws = np.random.default_rng(0).random(len(bars))
+    steps = pl.Series(np.select([draws < 0.002, draws < 0.006], [2, 1.02], 1))
+    factor = bars.with_columns(step=steps).select(pl.col("step").cum_prod().over("symbol"), "symbol")
+    scale = factor.select(0.9 * pl.col("step") / pl.col("step").last().over("symbol")).to_series()
+    restored = load_panel(bars.with_columns((pl.col("open", "high", "low", "close") * scale).round(4))).frame
+    both = bars.join(restored, on=["symbol", "date"])
+    errors = (both["close_right"] / both["close"] - 1).abs()
+    return f"{len(errors):,} bars: " + ", ".join(f"{q:.0%} within {errors.quantile(q):.2%}" for q in (0.5, 0.9, 0.99))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="besides a clean simulated market of 2.4 million bars")
     parser.add_argument("--against", help="another installation's command, to compare with in place of --no-adjust")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--levels", type=Path, help="forward-adjusted bars with a traded amount and volume")
     given = parser.parse_args()
+    if given.levels:
+        print(level_errors(given.levels))
+        return
     with tempfile.TemporaryDirectory() as folder:
         clean = Path(folder) / "clean.parquet"
         # In a process of its own: a child's peak memory starts from its parent's.

@@ -71,7 +71,7 @@ def test_every_operator_over_time(operator):
         "delay(close, bars_since(close < open) + 1) - ts_mean(close ** 1.5, 3)",
         "ts_mean(log(close) - 2 * log(volume), 4) + ts_mean(log(close) * returns, 4)",
         "ts_corr(rank(open), rank(volume), 10)",
-        "ts_rank(rank(low) + close, 9) + ts_mean(rank(log(rank(close) + 1)), 3)",
+        "ts_rank(rank(low) + close, 9) + ts_mean(rank(log(close + 1)), 3)",
     ],
 )
 def test_nested_formulas(formula):

@@ -194,6 +194,12 @@ class TestWithoutAFactor:
         exact = values(formula, load_panel(FORMS["all of them"](TRUE)))
         assert_allclose(values(formula, load_panel(scaled(TRUE, forward(), 5).select(WITH_AMOUNT))), exact, 0.02, 0.06)
 
+    def test_an_adjusted_vwap_beside_the_amount_gives_exact_levels(self):
+        written = scaled(TRUE.with_columns(vwap=pl.col("amount") / volume), forward(), 5, [*OHLC, "vwap"])
+        panel = load_panel(written.select(*WITH_AMOUNT, "vwap"))
+        check(panel, TRUE, level=1e-4)
+        assert_allclose(values("amount / volume / vwap", panel), 1, rtol=1e-5)
+
     def test_a_traded_vwap_stays_and_gives_the_levels(self):
         panel = load_panel(scaled(TRUE, forward(), 4).select(*BARS, vwap=pl.col("amount") / volume))
         check(panel, TRUE, level=6e-3)

@@ -46,6 +46,13 @@ def test_prices_in_other_units_are_rescaled(rows, factor, names):
     assert len(panel.warnings) == 1 and "US1 on" in panel.warnings[0]
 
 
+@pytest.mark.parametrize("names", [OHLC, [*OHLC, "amount"]])
+def test_the_amount_follows_only_if_it_was_off_too(names):
+    written = CALM.select(*BARS, "amount")
+    panel = load_panel(scaled(written, times(at(1, 30, 33), 100), 8, names))
+    assert_allclose(panel.frame.select("close", "volume", "amount"), written.select("close", "volume", "amount"))
+
+
 def test_a_lasting_change_of_units_is_no_return():
     panel = load_panel(scaled(PLAIN, times(at(1, 40, 79), 100)))
     assert_allclose(values("returns", panel), true_returns(CALM), atol=1e-9)
@@ -187,6 +194,7 @@ class TestSaved:
         assert load_panel(path, ReadOptions(adjust=False)).fingerprint == saved["fingerprint"]
         panel = load_panel(path)
         assert saved["version"] == 1 and set(saved["warnings"]) < set(panel.warnings)
+        assert not panel.estimated
         assert panel.frame.drop(*OHLC, "vwap").equals(stored.drop(*OHLC, "vwap"))
         assert_allclose(panel.frame["close"], market["close"])
         assert_allclose(values("returns", panel), true_returns(market), atol=1e-12)

@@ -74,7 +74,8 @@ class Replay:
         compute, used = self._host.compute, set(parts(formula))
         inputs = {name.name: (each, compute(each.node)) for each, name in self._inputs.items() if name in used}
         scales = {each.scale: compute(each.scale) for each, _ in inputs.values() if each.scale}
-        ranks = {node: _Ranks(*map(compute, self._ranks[node]), self._host.grid) for node in used & set(self._ranks)}
+        grid = self._host.grid
+        ranks = {node: _Ranks(compute(x), compute(y), grid) for node, (x, y) in self._ranks.items() if node in used}
         result = compute(self._plain).copy()
         firsts, actions, ends = self._spans(list(scales.values()), len(result), lookback(formula))
         batches = (ends - firsts).cumsum() // MOST_ROWS

@@ -56,8 +56,9 @@ class Basis:
 
     def _part(self, source: Node, arguments: list[_Part]) -> _Part:
         if not isinstance(source, Call):
-            unit = self._units.get(source.name, OWN_DAY) if isinstance(source, Name) else PURE
-            return _Part(source, source, unit, [])
+            return _Part(
+                source, source, self._units.get(source.name, OWN_DAY) if isinstance(source, Name) else PURE, []
+            )
         unit = exact_unit(source, [each.unit for each in arguments])
         part = _Part(source, Call(source.operator, tuple(each.node for each in arguments)), unit, arguments)
         if OPERATORS[source.operator].axis is not Axis.TIME:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Axis, Rule, Trait
-from localagent.formula.tree import Call, Number
+from localagent.formula.tree import Call, Node, Number
 from localagent.formula.units import ALIKE, COLUMN_UNITS, PRICE, PURE, Unit, operands_of, result_unit
 from localagent.panel.aliases import vendor_column
 from localagent.panel.panel import Panel
@@ -56,7 +56,7 @@ def exact_unit(node: Call, units: Sequence[Unit | None]) -> Unit | None:
     return unit
 
 
-def _scales(node: Call, operands: list[tuple[object, Unit]]) -> bool:
+def _scales(node: Call, operands: list[tuple[Node, Unit]]) -> bool:
     """`result_unit` lets a plain number stand for any unit. Here only 0 can."""
     rule, units = OPERATORS[node.operator].units, [unit for _, unit in operands]
     if rule in (Rule.SUM, Rule.DIFFERENCE) and all(unit.linear == PURE for unit in units):

@@ -83,7 +83,7 @@ class Stocks:
         inside = (near >= self.starts[stock]) & (near <= self.ends[stock])
         windows = np.sort(np.where(inside, values.take(near, mode="clip"), np.nan))
         middle = (~np.isnan(windows)).sum(axis=1) // 2
-        return windows[np.arange(len(rows)), np.minimum(middle, last - first)]
+        return np.asarray(windows[np.arange(len(rows)), np.minimum(middle, last - first)])
 
     def _table(self, values: Floats) -> pl.DataFrame:
         stock = pl.Series("stock", self.spread(np.arange(len(self), dtype=np.int32))).set_sorted()

@@ -80,4 +80,4 @@ def _support(seen: Floats, expected: Floats, noise: float) -> Floats:
         np.minimum((error / (noise + 0.1 * np.abs(expected))) ** 2 / 2, DECISIVE + 1)
         for error in (seen, seen - expected)
     ]
-    return np.nan_to_num(misses[0] - misses[1])
+    return np.asarray(np.nan_to_num(misses[0] - misses[1]))

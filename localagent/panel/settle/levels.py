@@ -12,6 +12,8 @@ from localagent.panel.settle.tracking import tracked
 TOLERANCE = 0.005  # Amounts and volumes are rounded, and can include trades made after hours.
 MOST_MISSES = 0.005
 SHORTEST_RUN = 5
+EXACT = 1e-4
+"""Noise this small is rounding: the amount was worked out from a price that the file has, adjusted."""
 LARGEST_GAP = np.log(1e6)
 USUAL_UNITS = np.array([0, 2, -1, -2, -3, -4])
 """Powers of ten in amount / volume over the price: lots of 100, and amounts in thousands or ten thousands."""
@@ -99,7 +101,11 @@ def _restore_from(bars: Bars, paid: Floats, source: str) -> None:
     slack = max(0.003, 1.5 * noise) + 2 * rounding_error(bars["close"]) / bars["close"]
     if len(bars.stocks) > 2 and share(np.abs(sample - median(sample)) < 0.05) > 0.98 and abs(median(sample)) > 0.1:
         return  # The same for all stocks and dates: another currency.
-    _restore(bars, apart, gap, np.log(paid / high) - slack, np.log(paid / low) + slack, source=source)
+    bounds = np.log(paid / high) - slack, np.log(paid / low) + slack
+    if noise < EXACT:
+        slack = 5 * noise + 4 * rounding_error(bars["close"]) / bars["close"] + 1e-6
+        bounds, apart = (gap - slack, gap + slack), apart | (bars.stocks.count(np.abs(gap) > slack) > SHORTEST_RUN)
+    _restore(bars, apart, gap, *bounds, source=source)
 
 
 def _noise(gap: Floats) -> float:
@@ -112,7 +118,9 @@ def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floa
     chosen = apart | (share(apart) > 0.3)
     gap[~(np.abs(gap) < LARGEST_GAP)] = np.nan
     lowest, highest = (np.where(np.isnan(gap), np.nan, bound) for bound in (lowest, highest))
-    levels, steady = tracked(stocks, chosen, gap, lowest, highest, np.full(len(stocks), max(0.004, 2 * _noise(gap))))
+    noise = _noise(gap)
+    negligible = np.full(len(stocks), 5 * EXACT if noise < EXACT else max(0.004, 2 * noise))
+    levels, steady = tracked(stocks, chosen, gap, lowest, highest, negligible)
     if not (restored := steady & apart).any():
         return False
     if len(stocks) == 1:  # With no cross-section there is no score to spoil, and the vendor's prices are exact.
@@ -126,10 +134,10 @@ def _restore(bars: Bars, apart: Mask, gap: Floats, lowest: Floats, highest: Floa
     bars.repaired(seams, f"By {source}, the jump in {{}} is a change of basis, and was taken out")
     bars.adjust(np.where(seams, steps, 1), source)
     changed = restate(bars, scale, source)
-    if share(restored) > 0.02:
+    if share(restored) > 0.02 and noise >= EXACT:
         bars.estimated |= set(changed)
     bars.log.warn(
         f"The prices of {bars.some(restored)} were adjusted for later splits and dividends, so each day's traded level "
-        f"was estimated from {source}. --no-adjust leaves them as written."
+        f"was taken from {source}. --no-adjust leaves them as written."
     )
     return True

@@ -5,6 +5,7 @@ import polars as pl
 
 from localagent.panel.settle import words
 from localagent.panel.settle.bars import Bars, Floats, Mask, Rows
+from localagent.panel.settle.paid import paid_price
 
 SUSPECT = "#suspect"
 JUMP = 1.3
@@ -48,6 +49,10 @@ def repair_units(bars: Bars) -> None:
         for name in (name for name in ("open", "high", "low", "close", "vwap", *others) if name in bars):
             off = np.abs(np.log10(bars[name] / close / scale)) > 0.5
             bars[name] = np.where(off, bars[name] * scale, bars[name])
+        if (paid := paid_price(bars)) is not None:  # An amount that was worked out from those prices.
+            ratio = paid / close
+            off = np.abs(np.log10(ratio / stocks.spread(stocks.median(ratio)))) < 0.5
+            bars["amount"] = np.where(off, bars["amount"] * scale, bars["amount"])
         bars.repaired(wrong, "Rescaled the prices of {} that were in other units, by a power of ten")
     bars.repaired(lasting != 1, "A lasting jump by a power of ten in {} was taken for a change of units")
     bars.adjust(lasting, "jumps by a power of ten")
