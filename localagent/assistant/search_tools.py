@@ -29,9 +29,8 @@ class SearchBench(Workbench):
         self._searchable = bool(not study.idea or study.theme.columns or named_in(study.idea, self.scope))
 
     def tools(self) -> Sequence[Tool]:
-        exploring = [self.explore] if self._study.options.discover else []
-        tools = (self.look, self.lookup, self.propose, *exploring, self.refine, self.finish, self.decline)
-        return [Tool.of(tool) for tool in tools]
+        tools = (self.look, self.lookup, self.propose, self.explore, self.refine, self.finish, self.decline)
+        return [Tool.of(tool) for tool in tools if self._study.options.discover or tool != self.explore]
 
     def offered(self) -> Sequence[Tool]:
         """Asked once a turn."""

@@ -72,7 +72,8 @@ class Pool:
         chosen = list(members)
         covariances = np.average(self._covariances[dates], 0, self._sample.recency[dates])[np.ix_(chosen, chosen)]
         payoffs = self._payoffs[dates][:, chosen] * (covariances.diagonal() > 100 * FLAT)
-        return np.linalg.solve(covariances + np.diag(SHRINKAGE * covariances.diagonal() + FLAT), payoffs.T).T
+        ridge = np.diag(SHRINKAGE * covariances.diagonal() + FLAT)
+        return np.asarray(np.linalg.solve(covariances + ridge, payoffs.T).T, np.float64)
 
 
 def exact_pool(sample: Sample, terms: Sequence[Node], *, neutral: bool = False) -> Pool:

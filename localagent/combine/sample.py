@@ -84,7 +84,7 @@ class Sample:
     def places_of(self, other: "Sample") -> Places:
         """Where the valid items of a part of this sample lie in its flattened matrices."""
         own = np.flatnonzero(self.valid)
-        return own[np.searchsorted(self.cells.take(own), other.cells[other.valid])]
+        return own.take(np.searchsorted(self.cells.take(own), other.cells[other.valid]))
 
 
 def spread_stocks(evaluator: Evaluator, among: Places, per_date: int) -> Places:

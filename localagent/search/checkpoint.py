@@ -9,6 +9,7 @@ from localagent.errors import InputError
 from localagent.files import write_text
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
+from localagent.search.core import Core
 from localagent.search.refinement import Refinement
 
 
@@ -26,13 +27,14 @@ class Checkpoint(BaseModel):
 
 def save(path: Path, refinement: Refinement, *, exhausted: bool) -> None:
     trials, candidates = refinement.trials, refinement.collection.candidates
+    seeds: dict[Core | None, int] = {core: number for number, core in enumerate(refinement.cores)}
     checkpoint = Checkpoint(
         rounds=refinement.rounds,
         spent=trials.spent,
         seconds=time.monotonic() - trials.started,
         exhausted=exhausted,
         seen=sorted(trials.seen),
-        collection=[(to_text(each.node), each.core and refinement.cores.index(each.core)) for each in candidates],
+        collection=[(to_text(each.node), seeds.get(each.core)) for each in candidates],
     )
     write_text(path, checkpoint.model_dump_json())
 

@@ -22,7 +22,7 @@ USUAL_RIDGE = 1.0
 COMPONENTS, COLUMNS = 24, 8
 CROSS_RIDGE = 1.5
 LEVELS = 254
-SCALES = np.float32([12**0.5, 9])
+SCALES = np.array([12**0.5, 9], np.float32)
 """Bring a rank and its square to a deviation of 1 and 2/3."""
 
 
@@ -54,7 +54,7 @@ class Collection:
         self.candidates: list[Candidate] = []
         random = np.random.default_rng(0)
         chances = (sample.valid * (sample.recency / sample.counts)[:, None]).ravel()
-        count = min(PROBES, np.count_nonzero(chances))
+        count = min(PROBES, int(np.count_nonzero(chances)))
         self.probes: Places = random.choice(len(chances), count, replace=False, p=chances / chances.sum())
         """Bars in random order, so that the first so many are a sample too."""
         self._days, places = np.divmod(self.probes, sample.valid.shape[1])
@@ -132,7 +132,7 @@ class Regression:
         left_out, best = self._mean_payoffs(~fitting), -np.inf
         for ridge in ridges:
             weights = self._solved(ridge, fitting)
-            score = weights @ left_out / np.sqrt(weights @ self._covariances @ weights + 1e-20)
+            score = float(weights @ left_out / np.sqrt(weights @ self._covariances @ weights + 1e-20))
             if score > best:
                 best, self._ridges, self.weights = score, ridge, weights
 

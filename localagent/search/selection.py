@@ -55,7 +55,7 @@ def select(collection: Collection, most: int, *, discover: bool) -> FactorSet | 
     count = max(size for size, daily in enumerate(scores, start=1) if _lead(best, daily, horizon) < TOLERANCE)
     validation, multiplied = scores[count - 1], False
     if discover:
-        daily = _validated(collection, finder.products(forecast, path[: count + 1]), discover)[-1]
+        daily = _validated(collection, finder.products(forecast, path[: min(count + 1, most)]), discover)[-1]
         # A set with room to spare can hold each effect in a member of its own, which reads better.
         needed = -TOLERANCE if count > CROWDED * most else CLEAR_LEAD
         if multiplied := _lead(daily, validation, horizon) > needed:

@@ -25,6 +25,7 @@ from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Scorer, mean_of
 from localagent.scoring.significance import newey_west
 from localagent.search.canonical import simplified, stripped
+from localagent.search.collection import Candidate
 from localagent.search.holdout import Holdout
 from localagent.search.options import MAX_KNOWN, SearchOptions
 from localagent.search.outcome import Fold, Member, RunnerUp, SearchOutcome
@@ -180,7 +181,7 @@ class Study:
         )
 
     def _runners_up(self, searcher: Searcher, found: FactorSet) -> tuple[RunnerUp, ...]:
-        collection, chosen = searcher.collection, []
+        collection, chosen = searcher.collection, list[Candidate]()
         every_date = np.ones_like(collection.fitting)
         for candidate in sorted(collection.candidates, key=lambda candidate: -candidate.score(every_date)):
             alone = found.formulas == {candidate.node}
@@ -205,12 +206,12 @@ class Study:
         for move in (*self._moves, None):
             with suppress(Mistake):
                 study._do(move) if move else study.refine()
-        holdout = study.found and study._held_out(study.found)
+        holdout = study._held_out(study.found) if study.found else None
         return Fold(
             start=fold.holdout_start,
             end=fold.holdout_end,
             factors=len(study.found.members) if study.found else 0,
-            score=holdout and holdout.score,
+            score=holdout.score if holdout else None,
             standard_error=holdout.test.standard_error if holdout and holdout.test else None,
         )
 
