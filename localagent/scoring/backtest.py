@@ -1,6 +1,6 @@
 """Holding baskets of stocks through time: equal weights at each rebalance, which drift until the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from localagent.scoring.rules import TradingRules
 
 Days = NDArray[np.intp]
 Choice = Callable[[int, Mask, Mask, Mask], Mask]
-"""The stocks to hold, from the rebalance's number and those that are held, can be bought and can be sold."""
+"""What to hold, from the rebalance's number and what is held, can be opened and can be closed: baskets x stocks."""
 Observer = Callable[[int, Floats, Floats], None]
 """Is told each rebalance's number, and the weights before and after it."""
 
@@ -71,45 +71,56 @@ class Backtest:
         return int(self.entries[0]) - (self.rules.trade_at == "open")
 
     @property
+    def included(self) -> Mask:
+        """Rebalances x stocks."""
+        return self.quotes.rows[self.signals] >= 0
+
+    @property
     def dates(self) -> pl.Series:
         return self.quotes.calendar[self.start : self.last + 1]
 
-    def hold(self, choose: Choice, observe: Observer | None = None, *, short: bool = False) -> Leg:
-        """A short leg's returns are those of the stocks, so they are its losses."""
-        auction = self.auction.for_short_sales() if short else self.auction
-        closes, entries = self.quotes.close.prices, self.entries.tolist()
-        growth, before = np.ones(len(closes)), np.zeros(closes.shape[1])
-        opened, closed = np.zeros((2, len(entries)))
+    def hold(self, choose: Choice, shorts: Sequence[bool] = (False,), observe: Observer | None = None) -> list[Leg]:
+        """Holds one basket for each of `shorts`, side by side. A short leg's returns are its stocks', so its losses."""
+        auction, closes, entries = self.auction, self.quotes.close.prices, self.entries.tolist()
+        # A short position is opened by a sale and closed by a purchase.
+        sides, opening = np.stack([auction.can_buy[entries], auction.can_sell[entries]], axis=1), np.array(shorts, int)
+        # A stock that will never trade again has been paid out, and frees its place.
+        listed = self.entries[:, None] <= self.quotes.last_bars
+        before, at_close = np.zeros((len(shorts), closes.shape[1])), np.ones((len(closes), len(shorts)))
+        at_next_trade, traded, added = np.zeros((3, len(entries), len(shorts)))
         with np.errstate(all="ignore"):
             for number, (entry, end) in enumerate(zip(entries, [*entries[1:], self.last], strict=True)):
-                # A stock that will never trade again has been paid out, and frees its place.
-                held = (before > 0) & (entry <= self.quotes.last_bars)
-                can_open, can_close = auction.can_buy[entry], auction.can_sell[entry]
+                held, can_open, can_close = (
+                    (before > 0) & listed[number],
+                    sides[number][opening],
+                    sides[number][1 - opening],
+                )
                 wanted = choose(number, held, can_open, can_close) | (held & ~can_close)
                 after = _equal_weights(wanted, held & wanted & ~(can_open & can_close), before)
-                opened[number], closed[number] = (
-                    np.maximum(after - before, 0).sum(),
-                    np.maximum(before - after, 0).sum(),
-                )
+                change = after - before
+                traded[number], added[number] = np.abs(change).sum(axis=1), change.sum(axis=1)
                 if observe:
                     observe(number, before, after)
 
-                shares, cash = np.fmax(after / auction.prices[entry], 0), max(1 - after.sum(), 0)
+                shares, cash = np.fmax(after / auction.prices[entry], 0), np.maximum(1 - after.sum(axis=1), 0)
+                at_close[entry:end] = np.einsum("ds,ls->dl", closes[entry:end], shares) + cash
                 worth = shares * (closes if end == self.last else auction.prices)[end]
-                values = np.concatenate([np.einsum("ds,s->d", closes[entry:end], shares), [worth.sum()]]) + cash
-                previous = np.concatenate([[1.0], values[:-1]])
-                growth[entry : end + 1] *= np.where(previous > 0, values / previous, 1)
-                before = worth / (values[-1] or 1)
-        return Leg(growth[self.start + 1 : self.last + 1] - 1, *((closed, opened) if short else (opened, closed)))
+                value = at_next_trade[number] = worth.sum(axis=1) + cash
+                before = np.fmax(worth / value[:, None], 0)
+        returns, sold = self._returns(at_close, at_next_trade), (traded + np.where(shorts, added, -added)) / 2
+        return [Leg(*figures) for figures in zip(returns.T, (traded - sold).T, sold.T, strict=True)]
 
-    def hold_everyone(self, invested: Mask | None = None) -> Leg:
-        """All the included stocks; at rebalances that are not `invested`, none."""
+    def _returns(self, at_close: Floats, at_next_trade: Floats) -> Floats:
+        """From values that start again at 1 with each rebalance."""
+        reached = at_close.copy()
+        reached[[*self.entries[1:], self.last]] *= at_next_trade
+        today, yesterday = reached[self.start + 1 : self.last + 1], at_close[self.start : self.last]
+        returns: Floats = np.divide(today, yesterday, out=np.ones_like(today), where=yesterday > 0) - 1
+        return returns
 
-        def everyone(number: int, held: Mask, can_buy: Mask, _: Mask) -> Mask:
-            included: Mask = self.quotes.rows[self.signals[number]] >= 0
-            return included & (can_buy | held) & bool(invested is None or invested[number])
-
-        return self.hold(everyone)
+    def hold_all(self, members: Mask, shorts: Sequence[bool] = (False,)) -> list[Leg]:
+        """`members` is rebalances x baskets x stocks. A basket holds all of its members that it can."""
+        return self.hold(lambda number, held, can_open, _: members[number] & (can_open | held), shorts)
 
     def after_costs(self, returns: Floats, *legs: Leg) -> Floats:
         """A rebalance's costs come out of the first day's return that follows it."""
@@ -139,4 +150,6 @@ class Backtest:
 def _equal_weights(wanted: Mask, frozen: Mask, before: Floats) -> Floats:
     """A holding that is halted or at a limit keeps its weight, and the others share the rest."""
     kept, free = before * frozen, wanted & ~frozen
-    return kept + free * (max(1 - float(kept.sum()), 0) / max(int(np.count_nonzero(free)), 1))
+    each = np.maximum(1 - kept.sum(axis=1), 0) / np.maximum(free.sum(axis=1), 1)
+    weights: Floats = kept + free * each[:, None]
+    return weights

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from localagent.formula.kernels.floats import Floats, Mask
+from localagent.formula.kernels.floats import Floats
 from localagent.scoring.backtest import Backtest
 from localagent.scoring.performance import Portfolio
 from localagent.scoring.quantiles import assign_quantiles
@@ -45,15 +45,8 @@ def _quantile_portfolios(backtest: Backtest, factor: Floats) -> dict[str, Any]:
         return {}
     buckets, invested = buckets[-len(test.signals) :], invested[-len(test.signals) :]
 
-    def highest(number: int, *_: Mask) -> Mask:
-        members: Mask = buckets[number] == count
-        return members
-
-    def lowest(number: int, held: Mask, can_short: Mask, _: Mask) -> Mask:
-        members: Mask = buckets[number] == 1
-        return members & (can_short | held)
-
-    top, bottom, everyone = test.hold(highest), test.hold(lowest, short=True), test.hold_everyone(invested)
+    members = np.stack([buckets == count, buckets == 1, test.included & invested[:, None]], axis=1)
+    top, bottom, everyone = test.hold_all(members, shorts=(False, True, False))
     return {
         "long_short": test.portfolio(top.returns - bottom.returns, top, bottom),
         "long_only": test.portfolio(top.returns - everyone.returns, top),

@@ -22,10 +22,6 @@ class Auction:
     can_buy: Mask
     can_sell: Mask
 
-    def for_short_sales(self) -> "Auction":
-        """A short position is opened by a sale and closed by a purchase."""
-        return Auction(self.prices, self.can_sell, self.can_buy)
-
 
 class Quotes:
     """Prices are on one continuous basis. A suspect bar counts as a halt, and a partial last day as still to come."""

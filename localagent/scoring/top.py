@@ -56,9 +56,9 @@ def top_portfolio(backtest: Backtest, factor: Floats, top: int) -> TopPortfolio 
     if test is None:
         return None
     book = _Book(test, Selector(test.quotes, top, test.rules.keep, is_screen(factor)), factor)
-    leg = test.hold(book.choose, book.record)
+    (leg,) = test.hold(book.choose, observe=book.record)
     given = _benchmark_returns(test)
-    benchmark = test.hold_everyone().returns if given is None else given
+    benchmark = test.hold_all(test.included[:, None])[0].returns if given is None else given
     net = test.after_costs(leg.returns, leg)
     portfolio, excess = test.portfolio(leg.returns, leg), test.performance(net - benchmark)
     returns = {"gross": leg.returns, "net": net, "benchmark": benchmark, "excess": net - benchmark}
@@ -92,9 +92,10 @@ class _Book:
     def choose(self, number: int, held: Mask, can_buy: Mask, can_sell: Mask) -> Mask:
         day = self._test.signals[number]
         self._ranking = self._selector.ranking(self._factor[day])
-        return self._selector.choose(self._ranking, held, can_buy, can_sell)
+        return self._selector.choose(self._ranking, held[0], can_buy[0], can_sell[0])[None]
 
     def record(self, number: int, before: Floats, after: Floats) -> None:
+        (before,), (after,) = before, after
         held = before > 0
         intended = self._selector.intend(self._ranking, held, self._test.signals[number], self._test.delay)
         for rows, weights in (
