@@ -56,7 +56,7 @@ def compare(
     for path, suffixes in ((output, (".csv", ".parquet")), (report, (".html", ".htm"))):
         if path:
             check_destination(path, market.setup, suffixes)
-            check_target(path, filter(_is_file, texts))
+            check_target(path, [text for text in texts if _is_file(text)])
     candidates = _named_apart([candidate for text in texts for candidate in _candidates(market, text, dialect)])
     if not candidates:
         raise InputError("there are no factors to compare")
