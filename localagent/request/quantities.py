@@ -1,112 +1,165 @@
-"""One spelling for a request's quantities: `twenty sessions`, `二十日` and `four weeks` all become `20d`."""
+"""A request's quantities, each with one spelling: `twenty sessions`, `二十日` and `four weeks` all become `20d`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from enum import Enum
 
-_DIGITS = {character: value for value, character in enumerate("零一二三四五六七八九")} | {"两": 2, "〇": 0}
-_POWERS = {"十": 10, "百": 100, "千": 1000}
-_NUMERAL = f"[{''.join(_DIGITS)}{''.join(_POWERS)}]+"
+from text_to_num import alpha2digit
+
+_NUMERAL = "[零〇一二两三四五六七八九十百千]+(?:点[零一二三四五六七八九]+)?"
 _DECIMAL = r"\d+(?:\.\d+)?"
-_CHINESE_UNITS = {"周": "week", "星期": "week", "月": "month", "季度": "quarter", "年": "year"}
+_COUNT = f"(?:{_NUMERAL}|{_DECIMAL})"
+_CHINESE_UNITS = {"周": "week", "星期": "week", "礼拜": "week", "月": "month", "季度": "quarter", "年": "year"}
 _CHINESE_SPAN = re.compile(
-    rf"({_NUMERAL}|\d+)\s*个?\s*(交易日|日|天|周期|期(?!间)|根k线|周|星期|月|季度|年(?!化))([以之]?前)?"
+    rf"(?<!第)({_COUNT})\s*个?(半)?\s*(交易日|日|天|周期|期(?!间)|根(?:k[线棒]|bar)?|周|星期|礼拜|月|季度|年(?!化))"
+    r"(半(?=[前内的]|$))?([以之]?前(?!高|低))?"
 )
 _TENTHS = re.compile(r"(?<![\da-z.十归统之])([1-9一二两三四五六七八九])成(半)?(?![交本长为立]|分(?!位))")  # 三成 is 30%
 # 97折 is 0.97 of the price.
 _PRICE_FRACTION = re.compile(r"打?(?<![\da-z.十])([1-9]{1,2}|[一二三四五六七八九]{1,2})折(?![价算扣线])")
+_MULTIPLES = {
+    **{"k": 1e3, "thousand": 1e3, "万": 1e4, "lakh": 1e5, "千万": 1e7, "crore": 1e7, "亿": 1e8, "万亿": 1e12},
+    **dict.fromkeys(("m", "mm", "mn", "mil", "million", "百万"), 1e6),
+    **dict.fromkeys(("b", "bn", "billion"), 1e9),
+}
+# Bars in a period, our own count first. Others count a month as 20, and a year as 250.
+_BARS = {"week": (5,), "month": (21, 20, 22), "quarter": (63, 60), "year": (252, 250, 240)}
+_PERIODS = {name: name for name in _BARS} | {"wk": "week", "w": "week", "mo": "month", "m": "month", "mth": "month"}
+_PERIODS |= {"q": "quarter", "qtr": "quarter", "yr": "year", "y": "year"}
+_COUNTED_IN_MILLIONS = re.compile(r"volume|share|\$|dollar|cap\b|amount|traded|adv")
+_ON_THE_CALENDAR = r"(?<!same )(?<!calendar )(?<!this )(?<!each )(?<!every )(?<!current )(?<!full )(?<!finished )"
+_QUANTITY = re.compile(
+    rf"(?<![\w.])(?:(?P<first>\d+)(?P<to> and | to | ?[-~/] ?))?(?P<count>{_DECIMAL}) ?(?:trading |calendar )?"
+    rf"(?P<period>{'|'.join(_PERIODS)})s?(?:'s?)?(?!\w)"
+    rf"|(?:(?<![\w.])(?P<low>{_DECIMAL})(?P<up_to> to |-|~| and ))?(?P<share>{_DECIMAL})"
+    r"(?: ?%| ?per ?cent\b| ?pct\b(?! change)|(?:st|nd|rd|th)(?= percentile| quantile| pct)"
+    r"|(?P<bps> ?bps?\b| basis points?))"
+    r"|(?<![\d.])(?P<bars>\d+) ?(?:(?:trading|business) )?(?:day|session|bar|candle|period|d)s?(?:'s?)?(?!\w)"
+    rf"|(?<![\w.])(?<!\^)(?P<number>{_DECIMAL}(?:e-?\d+)?)(?![\d.]*(?:st|nd|rd|th|_)|\d)"
+)
 
-_ONES = (  # noqa: SIM905
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-).split()
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_WORDS = {word: n for n, word in enumerate(_ONES)} | {word: 20 + 10 * n for n, word in enumerate(_TENS)}
-_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?: (?:{'|'.join(_ONES[1:10])}))?|{'|'.join(_ONES)})\b"
-_SPELLED = re.compile(rf"\b(?:(?:{_BELOW_100} )?hundred\b(?: (?:and )?{_BELOW_100})?|{_BELOW_100})")
-_MULTIPLES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "万": 1e4, "千万": 1e7, "百万": 1e6, "亿": 1e8}
-_SUFFIXES = {"k": 1e3, "mm": 1e6, "mn": 1e6, "bn": 1e9}  # A lone "m" is a month.
-_BARS = {"week": 5, "wk": 5, "w": 5, "month": 21, "mo": 21, "m": 21, "quarter": 63, "year": 252, "yr": 252, "y": 252}
-_CALENDAR_SPAN = re.compile(rf"(?<![\w.])(?:(\d+)( and | to |-|/))?({_DECIMAL}) ?({'|'.join(_BARS)})s?(?:'s?)?(?!\w)")
-_DAY = r"(?:(?:trading|business) )?(?:day|session|bar|period|d)s?(?:'s?)?(?!\w)"
+
+class Unit(Enum):
+    BARS = "bars"
+    SHARE = "share"
+    NUMBER = "number"
 
 
-def chinese_quantities(text: str, translate: Callable[[str], str]) -> str:
+@dataclass(frozen=True)
+class Quantity:
+    value: float
+    unit: Unit
+    others: tuple[float, ...] = ()
+    """How else people count it: a month as 20 bars, 5% as 5."""
+    span: str = ""
+    """The calendar span that was counted in bars, if one was."""
+
+    def __str__(self) -> str:
+        return f"{self.value:.12g}{'d' * (self.unit is Unit.BARS)}"
+
+
+def chinese_numerals(text: str, translate: Callable[[str], str]) -> str:
     """Write Chinese numerals as digits, around a `translate` that takes the words that only look like one (十字星)."""
-    text = re.sub(rf"百分之({_NUMERAL}|{_DECIMAL})", lambda m: f" {_chinese_number(m[1])}% ", text)
-    text = re.sub(rf"({_NUMERAL}|{_DECIMAL})\s*个(?:百分)?点(?!位)", lambda m: f" {_chinese_number(m[1])}% ", text)
-    text = _TENTHS.sub(lambda m: f" {_chinese_number(m[1])}{5 if m[2] else 0}% ", text)
-    text = _PRICE_FRACTION.sub(lambda m: f" 0.{_chinese_number(m[1])} times ", text)
+    text = re.sub(rf"百分之({_COUNT})", lambda m: f" {_digits(m[1])}% ", text)
+    text = re.sub(rf"({_COUNT})\s*个(?:百分)?点(?!位)", lambda m: f" {_digits(m[1])}% ", text)
+    text = _TENTHS.sub(lambda m: f" {_digits(m[1])}{5 if m[2] else 0}% ", text)
+    text = _PRICE_FRACTION.sub(lambda m: f" 0.{_digits(m[1])} times ", text)
+    text = re.sub(_NUMERAL, lambda m: _digits(m[0]) if "点" in m[0] else m[0], text)
     text = re.sub(r"千万(?=别|不要)", "", text)  # "on no account", not ten million
     text = re.sub(rf"({_DECIMAL})(?=分位|百分位)", lambda m: f"{m[1]}%" if float(m[1]) > 1 else m[1], text)
     text = re.sub(r"上一?个?(?=交易日)|(?<![加乘比以站])上一个?(?=[日天])", "前一个", text)
-    text = re.sub(rf"[之以]前的?(?={_NUMERAL}|\d)", "此前", text)  # "the 60 days before", not "ago"
-    text = _CHINESE_SPAN.sub(
-        lambda m: f" {_chinese_number(m[1])} {_CHINESE_UNITS.get(m[2], 'day')} {'ago ' if m[3] else ''}", text
-    )
+    text = re.sub(r"(?<![加乘比以站])上一?个?(?=(自然|完整的?)?(月|周(?!期)|星期))", " prior calendar ", text)
+    text = re.sub(rf"[之以]前的?(?={_COUNT})", "此前", text)  # "the 60 days before", not "ago"
+    text = re.sub(rf"({_DECIMAL})(?=[到至~-]{_DECIMAL}(万|亿))", r"\1\2", text)
+    text = _CHINESE_SPAN.sub(_english_span, text)
     text = re.sub(
-        rf"({_DECIMAL}|{_NUMERAL})(千万|百万|万|亿)",
-        lambda m: f" {_digits(float(_chinese_number(m[1])) * _MULTIPLES[m[2]])} ",
+        rf"({_COUNT}?)\s*(万亿|千万|百万|万|亿)",
+        lambda m: f" {float(_digits(m[1])) * _MULTIPLES[m[2]]:.0f} ",
         text,
     )
-    return re.sub(_NUMERAL, lambda m: f" {_chinese_number(m[0])} ", translate(text))
+    return re.sub(_NUMERAL, lambda m: f" {_digits(m[0])} ", translate(text))
 
 
-def english_quantities(text: str) -> str:
-    """Write number words as digits, percentages as fractions, and spans of time in trading days."""
-    text = _SPELLED.sub(lambda m: str(_spelled_number(m[0])), " ".join(text.split()))
-    text = re.sub(r"(?<![\d,(])\d{1,3}(?:,000)+\b", lambda m: m[0].replace(",", ""), text)
-    text = re.sub(rf"({_DECIMAL}) ?(thousand|million|billion)", lambda m: _digits(float(m[1]) * _MULTIPLES[m[2]]), text)
-    text = re.sub(
-        rf"({_DECIMAL})(?: ?%| per ?cent\b|(?:st|nd|rd|th)(?= percentile| quantile| pct))",
-        lambda m: _digits(float(m[1]) / 100),
-        text,
-    )
-    text = re.sub(
-        rf"(?<![\w.])({_DECIMAL})({'|'.join(_SUFFIXES)})\b", lambda m: _digits(float(m[1]) * _SUFFIXES[m[2]]), text
-    )
-    text = re.sub(r"\b(\d+)(?:q| ?qtrs?)\b", r"\1 quarter", text)
-    text = re.sub(r"\bqtr(ly)?\b", r"quarter\1", text)
-    text = re.sub(r"\b(\d+)(?: ?dma|d?(sma|ema|wma)(?<!dema))s?\b", lambda m: f"{m[1]}d {m[2] or 'ma'}", text)
-    text = re.sub(r"\bhalf year\b", "6 month", text)
-    text = re.sub(r"\b(week|month|quarter|year)ly\b", r"1 \1", text)
-    text = re.sub(r"(?<!\d )(?<!\d)\b(week|month|quarter|year)\b", r"1 \1", text)
-    text = re.sub(rf"(?<!\d)(?<!\d\.)(\d+) ?{_DAY}", r"\1d", text)
-    stated = [int(days) for days in re.findall(r"(?<![\w.])(\d{1,4})(?:d\b|\))", text)]
-    text = _CALENDAR_SPAN.sub(lambda span: _in_bars(span, stated), text)
-    text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol)(?=\d)", r"\1 ", text)
-    text = re.sub(r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", text)
-    return re.sub(r"\b(\d+)d (?:(?:of trading )?\( ?\1d? ?\)|(?:window )?of \1d\b)", r"\1d", text)
+def in_digits(text: str, monthly: bool) -> str:
+    """English counts as digits before their units. In a `monthly` request, t-12 is twelve months ago."""
+    text = re.sub(r"\bhalf year\b", "6 month", alpha2digit(" ".join(text.split()), "en", 0))
+    text = re.sub(r"(\d+) and half\b", r"\1.5", text)
+    text = re.sub(r"\bnext (?=\d|week|month)", "future ", re.sub(r"\bnext (day|session|bar)\b", "tomorrow", text))
+    text = re.sub(r"(?<![\d,(])\d{1,3}(?:,\d{3})+\b", lambda m: m[0].replace(",", ""), text)
+    text = re.sub(r"(?<![\w.)])\.(?=\d)", "0.", text)
+    text = re.sub(r"\b(\d+) ?(?:dma|d?(sma|ema|wma|ma)(?<!dema))s?\b", lambda m: f"{m[1]}d {m[2] or 'ma'}", text)
+    suffixes = "|".join(name for name in _MULTIPLES if name.isascii())
+    text = re.sub(rf"(?<![\w.])({_DECIMAL})(?: (?![kmb]\b))?({suffixes})\b", _multiplied, text)
+    text = re.sub(r"(?<=\d) ?x\b", " times", re.sub(r"\$ ?(?=\d)", "", text))
+    text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol|top)(?=\d)", r"\1 ", text)
+
+    def lag(found: re.Match[str]) -> str:
+        return f"{found[2]} {found[1] or ('month' if monthly else 'day')} ago"
+
+    text = re.sub(r"(?:\b(day|week|month|year)s? )?(?<![\w])t ?- ?(\d+)\b(?: months?)?", lag, text)
+    lone = rf"(?<!\d )(?<!\d){_ON_THE_CALENDAR}\b(week|month|quarter|qtr|year)\b(?! (?:end|start|to date|of year|t\b))"
+    return re.sub(lone, r"1 \1", text)
 
 
-def _in_bars(match: re.Match[str], stated: list[int]) -> str:
-    """A month is 21 bars, unless the request counts it otherwise: "a month (20 days)"."""
+def read_quantities(text: str, stated: Collection[int]) -> tuple[str, list[Quantity]]:
+    """`text` with each quantity in its one spelling. `stated` are the counts of bars that the request itself gives."""
+    found: list[Quantity] = []
 
-    def bars(count: str) -> int:
-        total = round(float(count) * _BARS[match[4]])
-        total = {260: 252, 130: 126}.get(total, total)  # 52 weeks are a year
-        return next((days for days in stated if abs(days - total) <= 0.05 * total), total)
-
-    return (f"{bars(match[1])}d{match[2]}" if match[1] else "") + f"{bars(match[3])}d"
-
-
-def _chinese_number(numeral: str) -> str:
-    if numeral[0].isdecimal():
-        return numeral
-    total = digit = 0
-    for character in numeral:
-        if character in _POWERS:
-            total, digit = total + (digit or 1) * _POWERS[character], 0
+    def spelt(match: re.Match[str]) -> str:
+        if period := match["period"]:
+            pair = [_span(count, _PERIODS[period], stated) for count in (match["first"], match["count"]) if count]
+        elif match["share"]:
+            whole = 10_000 if match["bps"] else 100
+            counts = [float(count) for count in (match["low"], match["share"]) if count]
+            pair = [Quantity(float(f"{count / whole:.12g}"), Unit.SHARE, (count,)) for count in counts]
         else:
-            digit = digit * 10 + _DIGITS[character]
-    return str(total + digit)
+            pair = [Quantity(float(match["bars"] or match["number"]), Unit.BARS if match["bars"] else Unit.NUMBER)]
+        found.extend(pair)
+        return (match["to"] or match["up_to"] or "").join(map(str, pair))
+
+    text = re.sub(
+        r"\b(?:(?:last|past|trailing|most recent|recent|latest|rolling) )+(?=\d+d\b)", "", _QUANTITY.sub(spelt, text)
+    )
+    return re.sub(r"\b(\d+)d (?:(?:of trading )?\( ?\1d? ?\)|(?:window )?of \1d\b)", r"\1d", text), found
 
 
-def _spelled_number(words: str) -> int:
-    total = 0
-    for word in words.split():
-        total = (total or 1) * 100 if word == "hundred" else total + _WORDS.get(word, 0)
-    return total
+def stated_bars(text: str) -> list[int]:
+    return [
+        int(count) for count in re.findall(r"(?<![\w.])(\d{1,4})(?:[- ]?(?:trading |d\b|day|bar|session)|\))", text)
+    ]
 
 
-def _digits(value: float) -> str:
-    return f"{value:.12g}"
+def _span(count: str, period: str, stated: Collection[int]) -> Quantity:
+    """A month is 21 bars, unless the request counts it otherwise: "a month (20 days)"."""
+    years = float(count) / {"week": 52, "month": 12, "quarter": 4, "year": 1}[period]
+    by_year = [years * bars for bars in _BARS["year"]] if (2 * years).is_integer() else []
+    usual, *others = (float(int(bars + 0.5)) for bars in (*by_year, *(float(count) * bars for bars in _BARS[period])))
+    own = next((float(bars) for bars in stated if abs(bars - usual) <= 0.05 * usual), None)
+    span = "" if own else f"{count} {period}{'s' * (count != '1')}"
+    return Quantity(own or usual, Unit.BARS, (usual, *others), span)
+
+
+def _multiplied(found: re.Match[str]) -> str:
+    """ "3m" is three million shares, or three months of returns."""
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    of_money = before.endswith("$") or re.match(r" ?(shares?|dollars?|usd)\b", after) or "." in found[1]
+    compared = re.search(r"(above|below|over|under|than|least|most|exceeds?|[<>=]) ?$", before)
+    in_millions = of_money or (compared and _COUNTED_IN_MILLIONS.search(before) and not re.match(r" [a-z]", after))
+    return found[0] if found[2] == "m" and not in_millions else f"{float(found[1]) * _MULTIPLES[found[2]]:.12g}"
+
+
+def _english_span(found: re.Match[str]) -> str:
+    half = ".5" if found[2] or found[4] else ""
+    return f" {_digits(found[1])}{half} {_CHINESE_UNITS.get(found[3], 'day')} {'ago ' if found[5] else ''}"
+
+
+def _digits(numeral: str) -> str:
+    if not numeral or numeral[0].isdecimal():
+        return numeral or "1"
+    import cn2an  # Late, as it takes a tenth of a second.
+
+    try:
+        return f"{cn2an.cn2an('一' * (numeral[0] in '百千') + numeral, 'smart'):.12g}"
+    except (ValueError, KeyError, IndexError):
+        return ""

@@ -1,26 +1,27 @@
 """Restate a request in a small English vocabulary, word by word and in its own order.
 
-The specialist hardly reads Chinese and spends two or three tokens on each character, so it sees a paraphrase.
+Small models hardly read Chinese and spend two or three tokens on each character, so they see a paraphrase.
 Only vocabulary is translated: what the words add up to is for the model to say.
 """
 
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from localagent.request.quantities import chinese_quantities, english_quantities
+from localagent.request.quantities import Quantity, chinese_numerals, in_digits, read_quantities
+
+if TYPE_CHECKING:
+    from opencc import OpenCC
 
 UNKNOWN = "~"
-"""Stands for a run of Chinese that the glossary lacks."""
+"""Stands for a run of Chinese that the vocabulary lacks."""
 
 _HAN = "[\u3400-\u9fff]"
-_QUOTED = r"""(?<![A-Za-z0-9])['"‘“「]([^'"‘’“”「」\n]{1,40})['"’”」](?![A-Za-z0-9])"""
+_QUOTED = r"(?<![A-Za-z0-9])'([^'\n]{1,40})'(?![A-Za-z0-9])"
 _PRICE = "(?:open|high|low|close|vwap)"
-_SUPERSCRIPTS = str.maketrans({"²": "^2", "³": "^3"})
-_MARKS = str.maketrans("’−–[]{}【】", "'--()()()") | str.maketrans({"—": " - ", "→": " then "})
 _LONGEST_CHINESE_TERM = 10
 _FIRST_PLACEHOLDER = 0xF0000
 _OFTEN_MISTYPED = (  # noqa: SIM905
@@ -31,17 +32,28 @@ _OFTEN_MISTYPED = (  # noqa: SIM905
 _SHORT_TYPOS = {"clsoe": "close", "colse": "close", "cloes": "close", "hihg": "high", "opne": "open", "dyas": "days"}
 
 
-def paraphrase(request: str, verbatim: Iterable[str] = ()) -> str:
-    """The request on one line in the glossary's words. Quoted text and the `verbatim` names are left as they are."""
-    text, kept = _set_aside(unicodedata.normalize("NFKC", request.translate(_SUPERSCRIPTS)), verbatim)
-    text = re.sub(r"\|(\S[^|]*)\|", r" abs(\1)", text.lower().translate(_MARKS).translate(_simplified()))
-    text = re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), _from_chinese(text))
-    text = re.sub(r"\b(?:the|an?) ", "", text)
-    text = _from_english(english_quantities(_without_hyphens(text)))
-    text = re.sub(r" (?=[,.:?)]|'s\b)|(?<=\() ", "", " ".join(text.split()))
+def is_chinese(text: str) -> bool:
+    return bool(re.search(_HAN, text))
+
+
+def restated(
+    clause: str, verbatim: Iterable[str] = (), stated: Collection[int] = (), monthly: bool = False
+) -> tuple[str, list[Quantity]]:
+    """The clause in the vocabulary's words, and its quantities. Quoted text and `verbatim` names are left alone."""
+    text, kept = _set_aside(clause, verbatim)
+    text = re.sub(r"\|(\S[^|]*)\|", r" abs(\1)", text.lower()).replace("~", " to ")
+    if is_chinese(text):
+        text = re.sub(f"{_HAN}+", f" {UNKNOWN} ", chinese_numerals(simplified(text), _segmented))
+    text = re.sub(r"\b(?:the|an?) ", "", re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), text))
+    text, quantities = read_quantities(in_digits(_without_hyphens(text), monthly), stated)
+    text = re.sub(r" (?=[,.:?)]|'s\b)|(?<=\() ", "", " ".join(_from_english(text).split()))
     text = re.sub(r",(?=\d+(?:d| [a-z]))", ", ", text)
-    text = re.sub(r"\b(then|in)(?: \1\b)+", r"\1", text)
-    return text.strip(" .,?!:").translate(kept)
+    text = re.sub(r"(\b(?:then|in)|~)(?: \1(?!\w))+", r"\1", text)
+    return re.sub(r"^'s ?", "", text.strip(" .,?!:")).translate(kept), quantities
+
+
+def simplified(text: str) -> str:
+    return str(_converter().convert(text)) if is_chinese(text) else text
 
 
 def _set_aside(text: str, names: Iterable[str]) -> tuple[str, dict[int, str]]:
@@ -61,10 +73,6 @@ def _set_aside(text: str, names: Iterable[str]) -> tuple[str, dict[int, str]]:
 
 def _whole(name: str) -> str:
     return rf"(?<![a-z0-9_]){re.escape(name)}(?![a-z0-9_])" if name.isascii() else re.escape(name)
-
-
-def _from_chinese(text: str) -> str:
-    return re.sub(f"{_HAN}+", f" {UNKNOWN} ", chinese_quantities(text, _segmented))
 
 
 def _segmented(text: str) -> str:
@@ -97,8 +105,8 @@ def _without_hyphens(text: str) -> str:
 
 @cache
 def _respelled(word: str) -> str:
-    """Mend a dropped, doubled or swapped letter in a common term, and leave real words (`averaged`, `divides`) be."""
-    for term in get_close_matches(word, _OFTEN_MISTYPED, n=1, cutoff=0.82):
+    """Mend a dropped, doubled or swapped letter in a common term, and leave real words (`averaged`, `dividend`) be."""
+    for term in () if word in _known_words() else get_close_matches(word, _OFTEN_MISTYPED, n=1, cutoff=0.82):
         same_ends = word[0] == term[0] and word[-1] == term[-1]
         if sorted(word) == sorted(term) or (same_ends and abs(len(word) - len(term)) <= 1):
             return term
@@ -106,9 +114,14 @@ def _respelled(word: str) -> str:
 
 
 @cache
+def _known_words() -> frozenset[str]:
+    return frozenset([*_meanings(english=True), *_meanings(english=True).values(), *_meanings(english=False).values()])
+
+
+@cache
 def _meanings(english: bool) -> dict[str, str]:
     meanings: dict[str, str] = {}
-    for line in _read("vocabulary.txt").splitlines():
+    for line in files(__package__).joinpath("vocabulary.txt").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             meaning, _, terms = line.partition("= ")
             meanings |= {term: meaning.strip() for term in terms.split("|") if _is_english(term) == english}
@@ -126,9 +139,11 @@ def _is_english(term: str) -> bool:
 
 
 @cache
-def _simplified() -> dict[int, str]:
-    return {ord(pair[0]): pair[1] for pair in _read("traditional.txt").split()}
+def _converter() -> "OpenCC":
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
 
 
-def _read(name: str) -> str:
-    return files("localagent.request").joinpath(name).read_text(encoding="utf-8")
+def paraphrase(text: str, verbatim: Iterable[str] = ()) -> str:
+    return restated(text, verbatim)[0]

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from localagent.request.vocabulary import UNKNOWN, paraphrase
+from localagent.request.reading import paraphrase
+from localagent.request.vocabulary import UNKNOWN
 
 
 @pytest.mark.parametrize(

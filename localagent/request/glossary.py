@@ -1,1 +1,0 @@
-from localagent.request.vocabulary import paraphrase as gloss  # noqa: F401
