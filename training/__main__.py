@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from localagent.files import replacing
-from localagent.llm.convert import SOURCE_FILES, convert
+from localagent.llm.convert import convert
 from localagent.llm.download import pull
 from localagent.llm.hub import fetch
 from localagent.llm.known import DEFAULT
@@ -21,7 +21,7 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def base_model() -> Path:
-    return [fetch(DEFAULT, name) for name in SOURCE_FILES][-1].parent
+    return [fetch(DEFAULT, name) for name in DEFAULT.files][-1].parent
 
 
 def tokenizer(folder: Path) -> Callable[[str], list[int]]:

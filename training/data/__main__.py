@@ -1,24 +1,30 @@
-"""Write the specialist's training examples, one {"id", "prompt", "completion"} a line."""
+"""Write the specialist's training examples, one a line: pieces of text, and whether each is to be learnt."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 import click
 
-from localagent.catalogue.entries import words_of
 from localagent.files import replacing
+from localagent.request.reading import paraphrase
 from training.data.examples import Sampler
+from training.data.lessons import Lesson
 
 BENCHMARKS = sorted(Path(__file__).parents[2].glob("data/requests/*.jsonl"))
 
 
-def records(seed: int, benchmarks: Iterable[Path]) -> Iterator[dict[str, str]]:
-    """Examples in random order, without any whose request happens to be a benchmark's."""
+def shape_of(words: str) -> str:
+    return re.sub(r"[\d.]+", "#", words)
+
+
+def lessons(seed: int, benchmarks: Iterable[Path]) -> Iterator[Lesson]:
+    """In random order, without any that the model would read as a benchmark's request, whatever its numbers."""
     lines = (line for path in benchmarks for line in path.read_text(encoding="utf-8").splitlines())
-    reserved = {words_of(json.loads(line)["request"]) for line in lines}
-    return (example.record() for example in Sampler(seed) if words_of(example.task.request) not in reserved)
+    reserved = {shape_of(paraphrase(json.loads(line)["request"])) for line in lines}
+    return (lesson for lesson in Sampler(seed) if shape_of(lesson.reading.words) not in reserved)
 
 
 @click.command(help=__doc__)
@@ -33,9 +39,8 @@ def records(seed: int, benchmarks: Iterable[Path]) -> Iterator[dict[str, str]]:
 )
 def main(output: Path, count: int, seed: int, exclude: tuple[Path, ...]) -> None:
     with replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
-        for number, record in enumerate(islice(records(seed, [*BENCHMARKS, *exclude]), count)):
-            # The trainer skips lines that it has seen, and turns such as `finish` must recur.
-            file.write(json.dumps({"id": f"{seed}.{number}", **record}, ensure_ascii=False) + "\n")
+        for lesson in islice(lessons(seed, [*BENCHMARKS, *exclude]), count):
+            file.write(json.dumps(lesson.pieces(), ensure_ascii=False) + "\n")
 
 
 if __name__ == "__main__":

@@ -2,21 +2,20 @@
 
 from random import Random
 
+from localagent.assistant.names import SPELT_OUT
 from localagent.catalogue.entries import CATALOGUE, Entry
 from localagent.formula.checker import Scope
 from training.data.grammar import choose
 from training.data.slots import Language, Phrase, Slots
 
-# DOLLARS and GROUPS stand for the panel's own columns, as in the tables.
 _SCOPE = Scope(("open", "high", "low", "close", "volume", "amount"), ("sector",))
 _POPULAR = frozenset(
     "rsi atr natr macd macd_signal macd_histogram bias rsv williams_r cci roc amihud obv bollinger_upper beta "  # noqa: SIM905
     "bollinger_lower bollinger_percent_b bollinger_width parkinson downside_deviation sharpe kdj_k psy cmf drawdown "
     "efficiency_ratio max_drawdown volume_ratio garman_klass true_range".split()
 )
-_ENTRIES = [entry for entry in CATALOGUE if 0 < len(entry.formula_for(_SCOPE) or "") < 200]
-# Long formulas teach the same copying at several times the cost.
-_WEIGHTS = [(5 if entry.key in _POPULAR else 1) * min(1, 60 / len(entry.formula())) ** 2 for entry in _ENTRIES]
+_ENTRIES = [entry for entry in CATALOGUE if entry.formula_for(_SCOPE)]
+_WEIGHTS = [4 if entry.key in _POPULAR else 1 for entry in _ENTRIES]
 
 _WINDOWED = {
     "en": "{n-} NAME|{n-} NAME|NAME {n@}|NAME({n})|NAME {n}|NAME with a {n-} [window|lookback]|NAME, period {n}",
@@ -38,8 +37,10 @@ def indicator(random: Random, language: Language) -> Phrase:
     entry = random.choices(_ENTRIES, _WEIGHTS)[0]
     name = random.choice(entry.english if language == "en" or random.random() < 0.35 else entry.chinese)
     wording, parameters = _with_parameters(entry, random, language)
-    formula = entry.formula_for(_SCOPE, **parameters) or ""
-    return Phrase(wording.replace("NAME", name), formula.replace("amount", "DOLLARS").replace("sector", "GROUPS"))
+    formula = f"{entry.key}({', '.join(f'{value:g}' for value in parameters.values())})"
+    if entry.key in SPELT_OUT:
+        formula = entry.formula_for(_SCOPE, **parameters) or ""
+    return Phrase(wording.replace("NAME", name), formula)
 
 
 def _with_parameters(entry: Entry, random: Random, language: Language) -> tuple[str, dict[str, float]]:

@@ -1,13 +1,12 @@
-"""What people do to a request, and what a model does to a formula."""
+"""What people do to a request."""
 
 import re
 from random import Random
 
-from localagent.formula.tree import Call, Name, Node, Number, walk
 from training.data.grammar import choose
 from training.data.slots import Language
 
-# Words that the glossary lacks, so that the model learns to read past its placeholder.
+# Words that the vocabulary lacks, so that the model learns to read past its placeholder.
 _FILLERS = ("那种", "咱们", "老板", "所谓", "策略", "纯粹")
 _WINDOW = {
     "en": r"(\d+)-day (?!window)| (?:over|in) the (?:last|past) (\d+) (?:days|sessions|bars)",
@@ -57,15 +56,6 @@ _SLIPS = {
         (r"^(?=收盘|成交|日收益)", "[个股|股票的|每只股票的|每天的]"),
     ),
 }
-_COLUMNS = ("close", "close", "returns", "returns", "volume", "volume", "open", "high", "low")
-_FAMILIES = (
-    ("ts_mean", "ts_std", "ts_sum", "ts_max", "ts_min", "ts_median", "ts_var", "ema", "wma", "ts_zscore", "ts_rank"),
-    ("ts_slope", "ts_argmax", "ts_argmin", "delta", "pct_change", "delay"),
-    ("ts_corr", "ts_cov", "ts_beta"),
-    ("rank", "zscore", "log", "abs", "sign"),
-    ("neutralize", "group_rank"),
-    ("+", "-", "*", "/"),
-)
 
 
 def roughened(text: str, language: Language, random: Random) -> str:
@@ -103,33 +93,3 @@ def misspelt(word: str, random: Random) -> str:
         return word
     i = random.randrange(1, len(word) - 2)
     return word[:i] + random.choice(("", word[i] * 2, word[i + 1] + word[i])) + word[i + 1 + (random.random() < 0.3) :]
-
-
-def mistaken(node: Node, random: Random) -> Node:
-    """The formula with a number, column or operator changed, or an operator left out or put in."""
-    target = node if random.random() < 0.3 else random.choice(list(walk(node)))
-    wrong, chance = target, random.random()
-    numbers = [other for other in walk(node) if isinstance(other, Number) and other.value > 1]
-    if isinstance(target, Number) and target.value > 1:
-        wrong = random.choice([*numbers, Number(random.choice((5.0, 10.0, 20.0, 60.0)))])
-    elif target == Name("returns") and chance < 0.5 and numbers:
-        wrong = Call("pct_change", (Name("close"), random.choice(numbers)))
-    elif isinstance(target, Name) and target.name in _COLUMNS:
-        wrong = Name(random.choice(_COLUMNS))
-    elif isinstance(target, Call) and chance < 0.3:
-        kin = next((family for family in _FAMILIES if target.operator in family), (target.operator,))
-        wrong = Call(random.choice(kin), target.arguments)
-    elif isinstance(target, Call) and chance < 0.42:
-        wrong = Call(random.choice(("neg", "rank", "log", "zscore")), (target,))
-    elif isinstance(target, Call) and target.arguments:
-        inner = random.choice(target.arguments) if target.operator in "+-*/" else target.arguments[0]
-        wrong = inner if isinstance(inner, Call) or inner in map(Name, _COLUMNS) else target
-    return _replaced(node, target, wrong)
-
-
-def _replaced(node: Node, old: Node, new: Node) -> Node:
-    if node == old:
-        return new
-    if isinstance(node, Call):
-        return Call(node.operator, tuple(_replaced(argument, old, new) for argument in node.arguments))
-    return node

@@ -3,7 +3,7 @@
 `n`, `m` (longer than n, so drawn first), `j` and `k` (short) are windows: `{n}` is "20", `{n-}` "20-day",
 `{n_}` "20 days" and `{n@}` "over the last 20 days". `p` is a small return, `q` a fraction and `r` one minus it:
 `{q%}` is "80%" and `{q^}` "80th". `rest` is a small share and `top` one minus it.
-`c` is a multiple, `big` and `level` thresholds, `new` a made-up column and `label` a group's name.
+`c` is a multiple, `big`, `round` and `level` thresholds, `new` a made-up column and `label` a group's name.
 """
 
 from functools import cached_property
@@ -41,6 +41,10 @@ _COLUMN_PARTS = (  # noqa: SIM905
     "adj bid ask flow net buy sell float free inst fund borrow iv oi beta2 score alpha sig cash yld cost debt "
     "sales ebit capex rd esg tone news block odd lot fee trades orders depth margin north retail est rev gross"
 ).split()
+_MAGNITUDES = {
+    "en": (("k", 1e3), (",000", 1e3), (" million", 1e6), (",000,000", 1e6), (" billion", 1e9)),
+    "zh": (("万", 1e4), ("亿", 1e8), ("亿", 1e8)),
+}
 _LABELS = ("Energy", "Financials", "Utilities", "Health Care", "Technology", "银行", "医药生物", "电子", "食品饮料")
 
 
@@ -61,10 +65,21 @@ class Slots:
             return Phrase(self._column.replace("_", self._random.choice("__ ")), self._column)
         if name == "label":
             return Phrase(*[self._label] * 2)
+        if name == "round":
+            return self._round_number()
         value = self.value(name)
         if form in ("%", "^"):
             return Phrase(f"{value * 100:g}{'%' if form == '%' else 'th'}", f"{value:.10g}")
         return Phrase(self._span(int(value), form) if form else f"{value:.10g}", f"{value:.10g}")
+
+    def _round_number(self) -> Phrase:
+        count, (unit, size) = self._random.choice((1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500)), self._magnitude
+        count = self._values.setdefault("round", count)
+        return Phrase(f"{count}{unit}", f"{count * size:.0f}")
+
+    @cached_property
+    def _magnitude(self) -> tuple[str, float]:
+        return self._random.choice(_MAGNITUDES[self._language])
 
     @cached_property
     def _column(self) -> str:
