@@ -15,26 +15,29 @@ from llama_cpp import Llama
 from outlines.inputs import Chat
 from outlines.types import CFG
 
-from localagent.agent.loop import Model, react
+from localagent.agent.loop import Decoding, Model, react
 from localagent.agent.tools import Tool
-from localagent.agent.turn import Message
-from localagent.assistant.prompt import general_prompt
-from localagent.assistant.workbench import BuildBench
+from localagent.agent.turn import Message, Turn
+from localagent.assistant.policy import Brief, policy_for
+from localagent.assistant.session import Session
+from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.llm.decoding import LONGEST_TURN
 from localagent.llm.model import GgufModel
 from localagent.llm.options import ModelOptions, default_threads
 from localagent.panel.simulate import simulated_market
+from localagent.request.reading import read_request
 
 REQUEST = "correlation of close and volume over 10 days"
 ACTIONS = ("look", "apply", "check", "finish")
 
 
-class FourTurns(BuildBench):
+class FourTurns(Session):
     """Offers one tool a turn, so that every contender does the same job."""
 
     def __init__(self) -> None:
-        super().__init__(Engine(simulated_market(stocks=50, days=250)), REQUEST)
+        panel = simulated_market(stocks=50, days=250)
+        super().__init__(Engine(panel), Scope.of(panel), read_request(REQUEST, Scope.of(panel)), None)
         self._actions = iter(ACTIONS)
 
     def offered(self) -> Sequence[Tool]:
@@ -43,6 +46,8 @@ class FourTurns(BuildBench):
 
 
 class PlainOutlines:
+    sha256 = prompt_version = None
+
     def __init__(self, path: Path, threads: int) -> None:
         size = ModelOptions().context_size
         llama = Llama(str(path), n_ctx=size, n_threads=threads, n_threads_batch=threads, verbose=False)
@@ -51,18 +56,18 @@ class PlainOutlines:
     def fits(self, messages: Sequence[Message]) -> bool:
         return True
 
-    def write(self, messages: Sequence[Message], grammar: str, seed: Sequence[int], temperature: float) -> str:
+    def write(self, messages: Sequence[Message], grammar: str, decoding: Decoding) -> Turn:
         chat = Chat([{"role": message.role, "content": message.content} for message in messages])
         generator = outlines.Generator(self._model, CFG(grammar), backend="llguidance")
-        return generator(chat, max_tokens=LONGEST_TURN, temperature=temperature)
+        return Turn.model_validate_json(generator(chat, max_tokens=LONGEST_TURN, temperature=decoding.temperature))
 
 
 def timed(model: Model) -> tuple[float, list[str]]:
     bench = FourTurns()
-    prompt = general_prompt(REQUEST, bench, hints=True)
+    policy = policy_for(model, Brief(bench, bench.reading))
     start = time.perf_counter()
     turns = []
-    for step in react(model, bench, prompt, seed=0, temperature=0, max_steps=len(ACTIONS)):
+    for step in react(policy, bench, len(ACTIONS)):
         turns.append(step.as_written())
         click.echo(f"{time.perf_counter() - start:.1f} s: {turns[-1]}", err=True)
     return time.perf_counter() - start, turns

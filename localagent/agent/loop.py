@@ -1,78 +1,83 @@
 """The ReAct loop."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
-from localagent.agent.tools import Mistake, Tool, turn_grammar
-from localagent.agent.turn import Message, Step, Turn
-from localagent.errors import InputError
-
-MISTAKE = "Mistake: "
-# A greedy model that has just erred tends to say the same again.
-RETRY_TEMPERATURE = 0.7
+from localagent.agent.tools import Mistake, Tool
+from localagent.agent.turn import Prompt, Step, Turn
 
 
 class ModelFailure(Exception):
     """The model could not produce a turn."""
 
 
+@dataclass(frozen=True)
+class Exchange:
+    turn: Turn
+    result: object
+    """What the tool returned, or its Mistake. It becomes words only in `step`."""
+
+    @property
+    def failed(self) -> bool:
+        return isinstance(self.result, Mistake)
+
+    @property
+    def step(self) -> Step:
+        observation = f"Mistake: {self.result}" if self.failed else str(self.result)
+        return Step(**self.turn.model_dump(include=set(Turn.model_fields)), observation=observation)
+
+
+@dataclass(frozen=True)
+class Decoding:
+    seed: Sequence[int] = (0,)
+    temperature: float = 0.0
+    barred: Sequence[str] = ()
+    """Deeds that cannot be written again."""
+    cost: Callable[[Turn], float] | None = None
+    """At temperature 0, how much likelier than a free draft this one must be, in nats, to be preferred."""
+    hasty: bool = False
+    """Take the first draft that costs nothing."""
+
+
 class Model(Protocol):
     sha256: str | None
     prompt_version: str | None
+    """Set on a specialist, which reads a prompt of its own."""
 
-    def fits(self, messages: Sequence[Message]) -> bool:
-        """Whether the context holds these messages and the longest turn."""
+    def fits(self, prompt: Prompt) -> bool:
+        """Whether the context holds the prompt and the longest turn."""
 
-    def write(self, messages: Sequence[Message], grammar: str, seed: Sequence[int], temperature: float) -> str: ...
+    def write(self, prompt: Prompt, grammar: str, decoding: Decoding) -> Turn: ...
 
 
 class Task(Protocol):
+    transcript: list[Exchange]
+
     @property
     def ended(self) -> bool: ...
 
     def offered(self) -> Sequence[Tool]:
         """The tools that make sense now."""
 
-    def argument_rules(self) -> str:
-        """Lark rules for the tools' arguments."""
+
+Policy = Callable[[Sequence[Tool]], Turn]
 
 
-class Prompt(Protocol):
-    def __call__(self, steps: Sequence[Step]) -> Sequence[Message]: ...
-
-
-def react(model: Model, task: Task, prompt: Prompt, *, seed: int, temperature: float, max_steps: int) -> Iterator[Step]:
+def react(policy: Policy, task: Task, max_steps: int) -> Iterator[Step]:
     """Yield each step as it happens, until the task ends or the steps run out."""
-    steps: list[Step] = []
-    while not task.ended and len(steps) < max_steps:
+    while not task.ended and len(task.transcript) < max_steps:
         tools = task.offered()
-        erred = bool(steps) and steps[-1].observation.startswith(MISTAKE)
-        text = model.write(
-            _fitted(model, prompt, steps),
-            turn_grammar(tools, task.argument_rules()),
-            (seed, len(steps)),
-            max(temperature, RETRY_TEMPERATURE) if erred else temperature,
-        )
-        turn = Turn.model_validate_json(text)
-        steps.append(Step(**turn.model_dump(), observation=_observe(turn, tools, steps)))
-        yield steps[-1]
+        turn = policy(tools)
+        task.transcript.append(Exchange(turn, _act(turn, tools)))
+        yield task.transcript[-1].step
 
 
-def _fitted(model: Model, prompt: Prompt, steps: Sequence[Step]) -> Sequence[Message]:
-    """The prompt, forgetting the oldest steps if the context is full."""
-    for forgotten in range(len(steps) + 1):
-        if model.fits(messages := prompt(steps[forgotten:])):
-            return messages
-    raise InputError("the prompt and the request do not fit in the model's context: raise --context-size")
-
-
-def _observe(turn: Turn, tools: Sequence[Tool], earlier: Sequence[Step]) -> str:
+def _act(turn: Turn, tools: Sequence[Tool]) -> object:
     offered = {tool.name: tool for tool in tools}
+    if turn.action not in offered:  # Only a replayed turn can get past the grammar.
+        return Mistake(f"{turn.action} is not available now. Use one of: {', '.join(offered)}.")
     try:
-        if turn.action not in offered:  # Only a replayed turn can get past the grammar.
-            raise Mistake(f"{turn.action} is not available now. Use one of: {', '.join(offered)}.")
-        if earlier and (earlier[-1].action, earlier[-1].action_input) == (turn.action, turn.action_input):
-            raise Mistake("you already did that. Do something different, or finish.")
-        return str(offered[turn.action].run(**turn.action_input))
+        return offered[turn.action].run(**turn.action_input)
     except Mistake as mistake:
-        return f"{MISTAKE}{mistake}"
+        return mistake

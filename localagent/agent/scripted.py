@@ -1,9 +1,9 @@
 """A stand-in for a model that says what was recorded, so that a run can be checked without its GGUF."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from localagent.agent.loop import ModelFailure
-from localagent.agent.turn import Message, Turn
+from localagent.agent.loop import Decoding, ModelFailure
+from localagent.agent.turn import Prompt, Turn
 
 
 class ScriptedModel:
@@ -13,10 +13,10 @@ class ScriptedModel:
     def __init__(self, turns: Iterable[Turn]) -> None:
         self._turns = iter(turns)
 
-    def fits(self, messages: Sequence[Message]) -> bool:
+    def fits(self, prompt: Prompt) -> bool:
         return True
 
-    def write(self, messages: Sequence[Message], grammar: str, seed: Sequence[int], temperature: float) -> str:
+    def write(self, prompt: Prompt = (), grammar: str = "", decoding: Decoding | None = None) -> Turn:
         if (turn := next(self._turns, None)) is None:
             raise ModelFailure("the recorded turns ran out")
-        return turn.as_written()
+        return turn

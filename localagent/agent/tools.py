@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, get_type_hints
 
@@ -23,6 +23,8 @@ class Tool:
     description: str
     rules: dict[str, str]
     run: Callable[..., object]
+    thought: str = "TEXT?"
+    """The grammar of the thoughts that may lead to it."""
 
     @classmethod
     def of(cls, function: Callable[..., object]) -> "Tool":
@@ -39,15 +41,19 @@ def literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+def any_of(words: Iterable[str]) -> str:
+    return " | ".join(map(literal, words))
+
+
 def turn_grammar(tools: Sequence[Tool], argument_rules: str) -> str:
     """A Lark grammar for one turn of compact JSON that calls one of `tools`."""
-    opening, middle = literal('{"thought":"'), literal('","action":"')
-    lines = [f"start: {opening} TEXT? {middle} ({' | '.join(f'call_{tool.name}' for tool in tools)})"]
+    opening = literal('{"thought":"')
+    lines = [f"start: {opening} ({' | '.join(f'call_{tool.name}' for tool in tools)})"]
     for tool in tools:
-        parts, pending = [], f'{tool.name}","action_input":{{'
+        parts, pending = [f"({tool.thought})"], f'","action":"{tool.name}","action_input":{{'
         for index, (argument, rule) in enumerate(tool.rules.items()):
-            parts += [literal(f'{pending}{"," if index else ""}"{argument}":"'), rule]
+            parts += [literal(f'{pending}{"," if index else ""}"{argument}":"'), f"({rule})"]
             pending = '"'
-        lines.append(f"call_{tool.name}: {' '.join(parts)} {literal(pending + '}}')}".replace(":  ", ": "))
+        lines.append(f"call_{tool.name}: {' '.join(parts)} {literal(pending + '}}')}")
     lines.append(rf'TEXT: /[^"\\\x00-\x1F\x7F]{{1,{MAX_TEXT}}}/')
     return "\n".join([*lines, argument_rules])

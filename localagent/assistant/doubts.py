@@ -1,248 +1,164 @@
-"""Where a formula seems to differ from the request that it answers. A false doubt costs more than a missed one."""
+"""Where a formula seems to differ from the request that it answers."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import permutations
 
-from localagent.catalogue.entries import Entry, named_in
-from localagent.formula.checker import Scope
-from localagent.formula.operators import OPERATORS
-from localagent.formula.registry import Kind
-from localagent.formula.tree import Call, Name, Node, Number, walk
+from localagent.formula.tree import Call, Name, Node, Number, parts
 from localagent.formula.units import is_sensible
-from localagent.request.mentions import COLUMNS, OPERATIONS, OTHER_DATA, WITHOUT, Mention, says
-from localagent.request.numbers import Quantity, normalised, quantities_in
+from localagent.request.mentions import UNASKED
+from localagent.request.quantities import Quantity, Unit
+from localagent.request.reading import Part, Reading
 
-MAX_DOUBTS = 3
-
-_UNIT = re.compile(
-    r"[- ]?(day|bar|session|period|trading|straight|consecutive|times|sigma|standard|个?交易日|[日天倍根])"
-)
-_DAYS = re.compile(r"[- ]?(day|bar|session|trading|d\b|个?交易日|[日天])")
-_USUAL_CONSTANTS = (0, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 2, 3, 4, 100, 250, 252)
-_SHARED = "<(both|all|each|same|its|that|windows)>|都|均为|均取|同期|同一|其"
-_LABEL = re.compile(
-    r"(s&p|russell|csi|nasdaq|alpha|gtja|wq|沪深|中证|上证|国证|#|\blog|\br\^?|\bf|\bhlc?|ohlc|since|in|from) ?$"
-)
-# In "volume score: ...", what follows the colon is the request.
-_TITLE = re.compile(r"^[^\d:,]{1,24}(:|=|, (that is|which is|meaning|i\.e\.)|,(即|也就是))(?=.{8})")
-_REFUSED = re.compile(r"\b(no|not|without)( any)? \w+|(不做|不用|不需要|不要|无需)\w{2,3}")
-_ORDINARY_COLUMNS = {"open", "high", "low", "close", "volume", "amount", "vwap"}
-_EVERYDAY_WORDS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size"}
-_EVERYDAY_WORDS |= {"涨跌幅", "振幅"}
+_USUAL_CONSTANTS = {0, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 1, 2, 3, 4, 100, 250, 252}
+_LABELLED = r"(?:s&p|russell|csi|nasdaq|alpha|gtja|wq|market|number|#|log|\^|since|in) ?{}\b(?!\.)"
+_SHARED_WINDOW = re.compile(r"\b(both|all|each|same|its|this|window)\b")
+_EVERYDAY_COLUMNS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size", "name"}
 
 
-def doubts(request: str, node: Node, scope: Scope) -> list[str]:
-    """Short sentences for the model and the user, the surest first."""
-    text, entries = normalised(request), named_in(request, scope)
-    quantities, parts = quantities_in(request), _parts([node])
-    implied = [entry.tree(scope, {}) for entry in entries]
-    missing = [
-        *_missing_numbers(text, quantities, node, entries),
-        *_misplaced_windows(text, quantities, node),
-        *_unused_columns(text, parts, scope),
-        *_missing(text, COLUMNS + OPERATIONS, parts, scope, entries),
-    ]
-    extra = [
-        *_extra_numbers(text, quantities, node, implied),
-        *_reused_windows(text, quantities, node, implied),
-        *_slips(node),
-        *_extra(text, COLUMNS + OPERATIONS, parts - _parts(implied)),
-    ]
-    found = [f"the request has {thing}, but the formula does not." for thing in missing]
-    found += [f"the formula has {thing}, but the request does not." for thing in extra]
-    return list(dict.fromkeys(found))[:MAX_DOUBTS]
+@dataclass(frozen=True)
+class Doubt:
+    thing: str
+    clause: str | None = None
+    """The words that ask for the thing. None if the formula has it unasked."""
+
+    def __str__(self) -> str:
+        if self.clause is None:
+            return f"the formula has {self.thing}, but the request does not."
+        return f"the request has {self.thing}, but the formula does not."
 
 
-def missing_columns(request: str, scope: Scope) -> list[str]:
-    """Data that the request plainly needs, when no column could be it."""
-    text = normalised(request)
-    if says(WITHOUT, text):
+@dataclass(frozen=True)
+class Evidence:
+    """What some formulas are made of, both as they were written and with names and indicators written out."""
+
+    names: set[str]
+    numbers: set[float]
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node], texts: Iterable[str] = ()) -> "Evidence":
+        names = {name for text in texts for name in re.findall(r"[^\W\d]\w*|/", text)}
+        numbers = {number for text in texts for number in numbers_in(text)}
+        for part in parts(*nodes):
+            if isinstance(part, Number):
+                numbers.add(round(abs(part.value), 9))
+                names.update(["neg"] * (part.value < 0))
+            elif isinstance(part, Name | Call):
+                names.add(part.name if isinstance(part, Name) else part.operator)
+        names.update(["near the limit"] * any(0.09 <= number % 1 <= 0.1 for number in numbers))
+        return cls(names, numbers)
+
+
+def numbers_in(formula: str) -> list[float]:
+    return [round(float(number), 9) for number in re.findall(r"(?<![\w.'])\d+(?:\.\d+)?(?:e[-+]?\d+)?", formula)]
+
+
+def missing(reading: Reading, clauses: Sequence[Part], has: Evidence) -> list[Doubt]:
+    """What these clauses ask for and the formulas lack."""
+    own = [name for name in reading.columns if name.lower() not in _EVERYDAY_COLUMNS]
+    found = []
+    for part in clauses:
+        things = [
+            f"{each.value:.12g}" for each in part.quantities if _counts(each, part, reading) and not _has(each, has)
+        ]
+        things += [name for name in own if name not in has.names and re.search(rf"\b{re.escape(name)}\b", part.asked)]
+        if not reading.is_title(part):
+            things += [mention.label for mention in part.mentions if not mention.is_met(has.names)]
+        found += [Doubt(thing, part.text) for thing in things]
+    return list({doubt.thing: doubt for doubt in found}.values())
+
+
+def unasked(reading: Reading, text: str, node: Node, earlier: Evidence) -> list[Doubt]:
+    """What one step has, as written, that neither the request nor the `earlier` factor does."""
+    names = Evidence.of([], [text]).names - earlier.names
+    things = [f"{number:.12g}" for number in _unasked_numbers(reading, text) if number not in earlier.numbers]
+    if not reading.entries:  # An idea that is only named may come to almost any formula.
+        things += [each.label for each in UNASKED if each.is_met(names) and not each.made_in(reading.words)]
+    return [Doubt(thing) for thing in dict.fromkeys([*things, *_slips(reading, text, node)])]
+
+
+def assumed_numbers(reading: Reading, text: str) -> list[float]:
+    """The windows in a step that nothing in the request gave."""
+    given = {form for quantity in reading.quantities for form in _forms(quantity)}
+    if re.search("week|month", text):
         return []
-    columns = [normalised(name) for name in scope.numeric if name not in _ORDINARY_COLUMNS]
-    if any(_is_named(column, text) for column in columns):
-        return []  # It may be explaining what that column holds.
-    spelt_out = " ".join(columns).replace("_", " ") + " " + " ".join(columns)
-    return [
-        name
-        for name, (wording, column) in OTHER_DATA.items()
-        if says(wording, text) and not says(column, spelt_out) and not _is_defined(wording, text)
-    ]
+    windows = map(float, re.findall(r"[(,] ?(\d+)(?=[,)])", text))
+    return [window for window in dict.fromkeys(windows) if window > 4 and window not in given | _differences(given)]
 
 
-def _is_defined(wording: str, text: str) -> bool:
-    """As in "turnover ratio, meaning volume over its average"."""
-    bridge = r" ?(=|:|\(|,? ?(as|is|i\.e\.|meaning|defined as|即|用|定义为|等于))"
-    return says(rf"({wording}){bridge}[^,.;。]{{0,20}}(volume|close|成交|收盘)", text)
-
-
-def _parts(trees: Iterable[Node]) -> set[str]:
-    """The columns and operators in the trees, and "negative" if there is a negative number."""
-    parts = set()
-    for node in (node for tree in trees for node in walk(tree)):
-        if isinstance(node, Name):
-            parts.add(node.name)
-        elif isinstance(node, Call):
-            parts.add(node.operator)
-        elif isinstance(node, Number) and node.value < 0:
-            parts.add("negative")
-    return parts
-
-
-def _numbers(trees: Iterable[Node]) -> set[float]:
-    return {round(abs(node.value), 9) for tree in trees for node in walk(tree) if isinstance(node, Number)}
-
-
-def _missing_numbers(text: str, quantities: Sequence[Quantity], node: Node, entries: Sequence[Entry]) -> Iterator[str]:
-    used = _numbers([node])
-    # "Over 60 days, skipping the last 5" may be a window of 55 or of 65.
-    reachable = used | _sums_and_differences(used) if "delay" in _parts([node]) else used
-    in_names = {quantity.text for entry in entries for name in entry.names for quantity in quantities_in(name)}
-    for quantity in quantities:
-        if not _is_parameter(quantity, text) or quantity.text in in_names:
-            continue
-        value, forms = quantity.readings[0], _forms(quantity, text)
-        if quantity.unit == "percent" and 100 not in used:
-            forms -= {quantity.readings[1]}  # A return is compared with 0.05, not with 5.
-        roughly = quantity.unit == "period" and any(abs(number - value) <= 0.1 * value for number in used)
-        if forms.isdisjoint(reachable) and not roughly:
-            yield f"{value:g}"
-
-
-def _is_parameter(quantity: Quantity, text: str) -> bool:
+def _counts(quantity: Quantity, part: Part, reading: Reading) -> bool:
     """Not the "two" of "the two", the 500 of "S&P 500", a year, or a 0, 1 or 100 that changes nothing."""
-    value, before = quantity.readings[0], text[max(quantity.start - 10, 0) : quantity.start]
-    if not quantity.counted:
+    value = quantity.value
+    if value in (0, 1) or str(quantity) not in part.asked:
         return False
-    if quantity.unit:
-        return value not in (0, 1)
-    if value in (0, 1):
+    if any(f"{value:g}" in name for entry in reading.entries for name in entry.names):
         return False
-    if _UNIT.match(text, quantity.end):
+    if quantity.unit is not Unit.NUMBER:
         return True
-    spelt = not quantity.text[-1].isdigit()
-    return not (
-        spelt
-        or value in (2, 100)
-        or 1900 < value < 2100
-        or _LABEL.search(before)
-        or (says(r"^[.)]\s|^、", text[quantity.end :]) and value < 6 and not before.rstrip().endswith((",", "(")))
-    )
+    labelled = re.search(_LABELLED.format(f"{value:g}"), part.words)
+    return not (value in (2, 3, 100) or 1900 < value < 2100 or labelled)
 
 
-def _forms(quantity: Quantity, text: str) -> set[float]:
+def _has(quantity: Quantity, has: Evidence) -> bool:
+    reachable = set(has.numbers)
+    if not has.names.isdisjoint(("delay", "delta", "cross_above", "cross_below")):
+        # "Over 60 days, skipping the last 5" may be a window of 55 or of 65.
+        reachable |= _differences(has.numbers | {1}) if quantity.unit is not Unit.SHARE else set()
+    forms = _forms(quantity)
+    if quantity.unit is Unit.SHARE and 100 not in has.numbers:
+        forms -= set(quantity.others)  # A return is compared with 0.05, not with 5.
+    by_calendar = quantity.span and any(re.search("week|month", name) for name in has.names)
+    return bool(by_calendar) or not forms.isdisjoint(reachable)
+
+
+def _forms(quantity: Quantity) -> set[float]:
     """The numbers by which a formula may express the quantity."""
-    value, forms = quantity.readings[0], set(quantity.readings)
-    if quantity.unit == "percent" or value < 1:
+    value = quantity.value
+    forms = {value, *quantity.others}
+    if value < 2:
         forms |= {1 + value, abs(1 - value), value / 2, 1 - value / 2}
-    if not quantity.unit and not _UNIT.match(text, quantity.end):
-        forms |= {value / 100, 1 - value / 100, 1 / value if value else 0}
-        if says(
-            r"month|quarter|year|week|\d-\d|[月周年]", text
-        ):  # The unit may stand elsewhere, as in "3 and 6 months".
-            forms |= {value * bars for bars in (5, 20, 21, 22, 250 / 12, 250, 252)}
+    if quantity.unit is Unit.NUMBER and value:
+        forms |= {value / 100, 1 - value / 100, 1 / value, value * 21}  # "12-1 momentum" leaves its months unsaid.
     return {round(form, 9) for form in forms}
 
 
-def _sums_and_differences(numbers: set[float]) -> set[float]:
-    return {abs(a + sign * b) for a, b in permutations(sorted(numbers)[-40:], 2) for sign in (1, -1)}
+def _differences(numbers: set[float]) -> set[float]:
+    whole = sorted(number for number in numbers if float(number).is_integer())[:30]
+    return {abs(a + sign * b) for a, b in permutations(whole, 2) for sign in (1, -1)}
 
 
-def _windows(node: Node) -> list[float]:
-    return [
-        argument.value
-        for call in walk(node)
-        if isinstance(call, Call)
-        for parameter, argument in zip(OPERATORS[call.operator].parameters, call.arguments, strict=False)
-        if parameter.kind is Kind.WINDOW and isinstance(argument, Number)
-    ]
+def _unasked_numbers(reading: Reading, text: str) -> Iterator[float]:
+    allowed = _USUAL_CONSTANTS.union(*map(_forms, reading.quantities))
+    allowed |= {value for entry in reading.entries for value in entry.defaults.values()}
+    allowed |= {5, 21, 12, 52} if re.search(r"\b(week|month)", reading.words) else set()
+    if re.search("week|month", text):  # The calendar's operators count periods, not bars.
+        spans = [float(quantity.span.split()[0]) for quantity in reading.quantities if quantity.span]
+        allowed |= {count * periods for count in spans for periods in (1, 3, 12, 52)}
+    if "delay(" in text:
+        stated = {quantity.value for quantity in reading.quantities} | {1}
+        allowed |= _differences(stated) | {number + 1 for number in _differences(stated)}
+    if not any(quantity.unit is Unit.BARS and quantity.value > 1 for quantity in reading.quantities):
+        allowed |= set(assumed_numbers(reading, text))  # The request leaves the window to the model.
+    return (number for number in numbers_in(text) if number not in allowed)
 
 
-def _misplaced_windows(text: str, quantities: Sequence[Quantity], node: Node) -> Iterator[str]:
-    """A number of days that the formula only does arithmetic with."""
-    if "streak" in _parts([node]) or "bars_since" in _parts([node]) or says("annual|年化", text):
-        return
-    constants = _numbers([node]) - {window + shift for window in _windows(node) for shift in (-1, 0)} - {1, 2}
-    for quantity in quantities:
-        if _DAYS.match(text, quantity.end) and quantity.readings[0] in constants and ">=" not in _parts([node]):
-            yield f"a window of {quantity.readings[0]:g}"
-
-
-def _extra_numbers(text: str, quantities: Sequence[Quantity], node: Node, implied: Sequence[Node]) -> Iterator[str]:
-    if not any(_is_parameter(quantity, text) and quantity.unit != "percent" for quantity in quantities):
-        return  # The request leaves the numbers to the model.
-    allowed = _numbers(implied).union({1}, *(_forms(quantity, text) for quantity in quantities))
-    allowed |= _sums_and_differences(allowed) if "delay" in _parts([node]) else set()
-    allowed |= {number + 1 for number in allowed} if implied else set()  # Aroon(25) looks at 26 bars.
-    windows = _windows(node)
-    # An entry's constants may follow from its parameters.
-    has_constants = any(_numbers([tree]) - {*_windows(tree)} for tree in implied)
-    constants = [] if has_constants else sorted(_numbers([node]) - {*windows, *_USUAL_CONSTANTS})
-    yield from (f"{number:g}" for number in (*windows, *constants) if number not in allowed)
-
-
-def _reused_windows(text: str, quantities: Sequence[Quantity], node: Node, implied: Sequence[Node]) -> Iterator[str]:
-    """The 9-day mean of 9-day returns, when the request says 9 once."""
-    if says(_SHARED, text) or any(len(_windows(tree)) > 1 for tree in implied):
-        return
-    for call in walk(node):
-        if isinstance(call, Call) and call.operator != "delay":
-            inner = [days for argument in call.arguments for days in _windows(argument)]
-            for days in set(inner) - {1}:
-                stated = sum(days in quantity.readings for quantity in quantities)
-                if stated == 1 and _windows(call).count(days) > inner.count(days):
-                    yield f"a second window of {days:g}"
-
-
-def _slips(node: Node) -> Iterator[str]:
+def _slips(reading: Reading, text: str, node: Node) -> Iterator[str]:
     """What hardly anyone asks for: `high - low / close`, which lacks a bracket, or `where(c, x, x)`."""
-    for call in walk(node):
+    bars = {quantity.value for quantity in reading.quantities if quantity.unit is Unit.BARS}
+    for call in parts(node):
         match call:
-            case Call("+" | "-" | "/" | "where" | "max" | "min", (*_, left, right)) if left == right:
+            case Call("/", (_, Number(days))) if days in bars - {2, 252} and numbers_in(text).count(days) == 1:
+                yield f"a division by {days:g}"
+            case Call("+" | "-" | "/" | "<" | ">" | "and" | "where" | "max" | "min", (*_, left, right)) if (
+                left == right
+            ):
                 yield "the same term twice"
-            case Call("+" | "-", (left, Call("/") as right)) if is_sensible(left) and is_sensible(right):
+            case Call("+" | "-" | "<" | ">" | "<=" | ">=", (left, right)) if is_sensible(left) and is_sensible(right):
                 if not is_sensible(call):
-                    yield "a sum of unlike units"
-
-
-def _unused_columns(text: str, parts: set[str], scope: Scope) -> Iterator[str]:
-    """The panel's own columns, named letter for letter, when the formula has none of them."""
-    own = [name for name in scope.numeric if name not in _ORDINARY_COLUMNS]
-    if parts.isdisjoint(own) and not says(WITHOUT, text):
-        yield from (name for name in own if name not in _EVERYDAY_WORDS and _is_named(normalised(name), text))
-
-
-def _is_named(column: str, text: str) -> bool:
-    return len(column) > 1 and says(f"<{re.escape(column)}>", text)
-
-
-def _missing(
-    text: str, mentions: Sequence[Mention], parts: set[str], scope: Scope, entries: Sequence[Entry]
-) -> Iterator[str]:
-    for entry in entries:  # "On-balance volume" asks for what the entry has, whatever its name says.
-        for name in entry.names:
-            if _names_more_than(entry, name, scope):
-                text = text.replace(normalised(name), " ")
-    text = _REFUSED.sub("", _TITLE.sub("", text))
-    own_column_used = not parts.isdisjoint(set(scope.numeric) - _ORDINARY_COLUMNS)
-    for mention in mentions:
-        if mention in COLUMNS and own_column_used:
-            continue  # adj_close may be the close that is meant.
-        if parts.isdisjoint(f"{mention.names} {mention.stand_ins}".split()) and says(mention.plainly, text):
-            yield mention.label
-
-
-def _names_more_than(entry: Entry, name: str, scope: Scope) -> bool:
-    has = _parts([entry.tree(scope, {})])
-    return any(says(m.plainly, normalised(name)) and has.isdisjoint(m.names.split()) for m in COLUMNS + OPERATIONS)
-
-
-def _extra(text: str, mentions: Sequence[Mention], parts: set[str]) -> Iterator[str]:
-    for mention in mentions:
-        used = parts.intersection(mention.names.split())
-        if (
-            used
-            and mention.possibly
-            and not says("|".join(filter(None, (mention.possibly, mention.plainly, *used))), text)
-        ):
-            yield mention.label
+                    yield "terms of unlike units"
+            case Call(outer, (Call(inner, (*_, Number(window))), Number(again))) if window == again > 2:
+                once = sum(quantity.value == window for quantity in reading.quantities) == 1
+                nested = outer.startswith("ts_") and f"{outer}({inner}(" in text
+                if once and nested and not _SHARED_WINDOW.search(reading.words):
+                    yield f"a second window of {window:g}"

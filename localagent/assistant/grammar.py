@@ -5,12 +5,13 @@ Formulas are spaced as the printer spaces them. Each rule is repeated for every 
 
 import keyword
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Annotated
 
-from localagent.agent.tools import literal
+from localagent.agent.tools import any_of
+from localagent.catalogue.entries import Entry
 from localagent.formula.checker import Scope
 from localagent.formula.operators import OPERATORS
 from localagent.formula.printer import BINDINGS, Binding, operand_bindings
@@ -26,35 +27,50 @@ _LEVELS = (*sorted(set(BINDINGS.values())), Binding.ATOM)
 _TERMINALS = r"""
 NUMBER: /(0|[1-9][0-9]{0,15})(\.[0-9]{1,17})?(e[-+]?[0-9]{1,2})?/
 FRACTION: /0(\.[0-9]{1,6})?|1(\.0)?/
-POSITIVE: /[1-9][0-9]{0,2}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9]/
+POSITIVE: /[1-9][0-9]{0,3}(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9]/
+COUNTER: "bars_since(" | "streak("
 STRING: /'[\p{L}\p{N} !#-&(-\/:-@\[\]-`{-~（）、]{0,40}'/
 """.strip()
 
 
-def formula_rules(scope: Scope) -> str:
+def formula_rules(scope: Scope, steps: Sequence[str] = (), entries: Sequence[Entry] = ()) -> str:
+    """`steps` are the names that a tool may take, and `entries` the indicators that a formula may call."""
     reserved = (*scope.numeric, *scope.text, "returns", *OPERATORS, *keyword.kwlist)
     lines = [
-        f"NEW_NAME: /[a-z][a-z0-9_]{{0,23}}/ & ~({_any_of(reserved)})",
-        f"COLUMN: {_any_of((*scope.numeric, 'returns', *scope.defined))}",
+        f"NEW_NAME: /[a-z][a-z0-9_]{{0,23}}/ & ~({any_of(reserved)})",
+        f"COLUMN: {any_of((*scope.numeric, 'returns', *scope.defined))}",
     ]
-    if scope.defined:
-        lines.append(f"DEFINED_NAME: {_any_of(scope.defined)}")
+    lines += [f"DEFINED_NAME: {any_of(steps)}", "STEP: DEFINED_NAME"] if steps else ['STEP: "age()"']
+    lines.append(f"NAME: COLUMN{''.join(f' | {call}' for call in _entry_calls(entries))}")
     if scope.text:
-        lines.append(f"GROUP: {_any_of(scope.text)}")
-    return "\n".join([*lines, _operator_rules(has_groups=bool(scope.text))])
+        lines.append(f"GROUP: {any_of(scope.text)}")
+    return "\n".join([*lines, _operator_rules(bool(scope.text), "benchmark_close" in scope)])
+
+
+def _entry_calls(entries: Sequence[Entry]) -> Iterator[str]:
+    """Any of an entry's numbers may be left off from the end."""
+    for count in sorted({len(entry.defaults) for entry in entries}):
+        names = any_of(f"{entry.key}(" for entry in entries if len(entry.defaults) == count)
+        numbers = f' (POSITIVE (", " POSITIVE){{0,{count - 1}}})?' if count > 1 else " POSITIVE?" * count
+        yield f'({names}){numbers} ")"'
 
 
 @cache
-def _operator_rules(has_groups: bool) -> str:
+def _operator_rules(has_groups: bool, has_benchmark: bool) -> str:
     by_arguments: dict[str, list[str]] = defaultdict(list)
     for operator in OPERATORS.values():
-        if not operator.infix and (has_groups or all(p.kind is not Kind.GROUP for p in operator.parameters)):
+        groups = any(parameter.kind is Kind.GROUP for parameter in operator.parameters)
+        if (
+            not operator.infix
+            and (has_groups or not groups)
+            and (has_benchmark or "benchmark_close" not in operator.columns)
+        ):
             by_arguments[_arguments(operator)].append(f"{operator.name}(")
     lines = [f"formula: {_rule(Binding.OR, DEPTH)}", _TERMINALS]
     for least in sorted({operator.min_window for operator in OPERATORS.values()}):
         lines.append(f"WINDOW_{least}: /[{least}-9]|[1-9][0-9]{{1,2}}|[1-4][0-9]{{3}}/")
-    lines += [f"CALL_{index}: {_any_of(names)}" for index, names in enumerate(by_arguments.values())]
-    lines += ["atom_0: COLUMN | NUMBER", 'sign_0: atom_0 | "-" NUMBER']
+    lines += [f"CALL_{index}: {any_of(names)}" for index, names in enumerate(by_arguments.values())]
+    lines += ["atom_0: NAME | NUMBER", 'sign_0: atom_0 | "-" NUMBER']
     for depth in range(1, DEPTH + 1):
         lines += _rules_at(depth, list(by_arguments), has_groups)
     return "\n".join(lines)
@@ -68,12 +84,12 @@ def _rules_at(depth: int, argument_lists: list[str], has_groups: bool) -> Iterat
         yield f"{name}: is_{name} | {_rule(tighter, depth)}"
         yield f"is_{name}: {' | '.join(_infix(level, depth - 1, has_groups))}"
     yield f"regressor_{depth}: {inner}{' | GROUP' if has_groups else ''}"
-    calls = [
-        f'CALL_{index} {arguments.format(series=inner, regressor=f"regressor_{depth}")} ")"'
-        for index, arguments in enumerate(argument_lists)
-    ]
+    # A window that varies is a step or a count of bars, so that no bad number can pass for one.
+    yield f'varying_{depth}: (STEP | COUNTER {inner} ")") (" + " WINDOW_1)?'
+    blanks = {"series": inner, "regressor": f"regressor_{depth}", "varying": f"varying_{depth}"}
+    calls = [f'CALL_{index} {arguments.format(**blanks)} ")"' for index, arguments in enumerate(argument_lists)]
     bracketed = " | ".join(f"is_{_rule(level, depth)}" for level in _LEVELS[:-1])
-    yield f'atom_{depth}: COLUMN | NUMBER | "(" ({bracketed}) ")"\n    | ' + "\n    | ".join(calls)
+    yield f'atom_{depth}: NAME | NUMBER | "(" ({bracketed}) ")"\n    | ' + "\n    | ".join(calls)
 
 
 def _infix(level: Binding, below: int, has_groups: bool) -> Iterator[str]:
@@ -84,7 +100,7 @@ def _infix(level: Binding, below: int, has_groups: bool) -> Iterator[str]:
         yield f'"-" {_rule(Binding.POWER, below)}'
     else:
         left, right = (_rule(binding, below) for binding in operand_bindings(symbols[0]))
-        yield f"{left} ({_any_of(f' {symbol} ' for symbol in symbols)}) {right}"
+        yield f"{left} ({any_of(f' {symbol} ' for symbol in symbols)}) {right}"
     if level is Binding.POWER and not below:
         yield '"(" "-" NUMBER ")" " ** " sign_0'
     if level is Binding.COMPARISON and has_groups:
@@ -100,12 +116,14 @@ def _arguments(operator: Operator) -> str:
     spellings = {
         Kind.SERIES: "{series}",
         Kind.WINDOW: f"WINDOW_{operator.min_window}",
-        Kind.COUNT: "WINDOW_1",
-        Kind.SEVERAL: '{series} (", " {series})*',
+        Kind.COUNT: "WINDOW_1"
+        if any(p.kind is Kind.WINDOW for p in operator.parameters)
+        else f"WINDOW_{operator.min_window}",
+        Kind.SEVERAL: '{series} (", " {series})? (", " {series})?',  # Bounded, so that a turn can be wound up.
         Kind.REGRESSORS: '{regressor} (", " {regressor})*',
     }
-    return ' ", " '.join(spellings.get(parameter.kind, parameter.kind.name) for parameter in operator.parameters)
-
-
-def _any_of(words: Iterable[str]) -> str:
-    return " | ".join(map(literal, words))
+    fixed = [spellings.get(parameter.kind, parameter.kind.name) for parameter in operator.parameters]
+    varying = (
+        f"({rule} | {{varying}})" if p.may_vary else rule for p, rule in zip(operator.parameters, fixed, strict=True)
+    )
+    return ' ", " '.join(varying)

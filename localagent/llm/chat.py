@@ -38,7 +38,7 @@ class ChatTemplate:
         """The template's own text and the messages' contents, alternating."""
         slots = [Message(message.role, _SLOT.format(index)) for index, message in enumerate(messages)]
         try:
-            text = self._fill(slots)
+            text = self._without_thinking(self._fill(slots))
         except (ValueError, jinja2.TemplateError) as error:
             raise InputError(f"the chat template of {self._llama.model_path} cannot be used: {error}") from error
         return [messages[int(part)].content if index % 2 else part for index, part in enumerate(_SLOTS.split(text))]
@@ -56,6 +56,14 @@ class ChatTemplate:
             batches[-1].append(token)
         return [tuple(batch) for batch in batches]
 
+    def _without_thinking(self, text: str) -> str:
+        """Some templates leave the model thinking whatever they are told, and it would take its JSON for musing."""
+        if text.rstrip().endswith("<think>"):
+            return f"{text.rstrip()}\n\n</think>\n\n"
+        if text.endswith("<|start|>assistant"):
+            return f"{text}<|channel|>final<|message|>"
+        return f"{text}<think>\n\n</think>\n\n" if text.endswith("<｜Assistant｜>") else text
+
     def _fill(self, messages: Sequence[Message]) -> str:
         turns: Any = [{"role": message.role, "content": message.content} for message in messages]
         try:
@@ -67,21 +75,36 @@ class ChatTemplate:
         return self._fill([Message("user", f"{system.content}\n\n{first.content}"), *rest])
 
     def _tokens(self, parts: Sequence[str]) -> list[int]:
-        """Only the template may emit control tokens: `<|im_end|>` in a request stays text."""
+        """Only the template may emit markers: `<|im_end|>` or `<think>` in a request stays text."""
         tokens: list[int] = []
         plain = ""
         for index, part in enumerate(parts):
             for token in () if index % 2 else self._tokenize(part, special=True):
-                if llama_cpp.llama_vocab_is_control(self._vocabulary, token):
+                if self._is_marker(token):
                     before, _, part = part.partition(self._text_of(token))
-                    tokens += [*self._tokenize(plain + before), token]
+                    tokens += [*self._as_text(plain + before), token]
                     plain = ""
             plain += part
-        tokens += self._tokenize(plain)
+        tokens += self._as_text(plain)
         beginning = self._llama.token_bos()
         if llama_cpp.llama_vocab_get_add_bos(self._vocabulary) and tokens[:1] != [beginning]:
             tokens.insert(0, beginning)
         return tokens
+
+    def _as_text(self, text: str) -> list[int]:
+        """llama.cpp finds a vocabulary's added tokens even in plain text, but not across a cut."""
+        tokens = []
+        for token in self._tokenize(text):
+            if self._is_marker(token) and len(marker := self._text_of(token)) > 1:
+                tokens += [*self._tokenize(marker[0]), *self._as_text(marker[1:])]
+            else:
+                tokens.append(token)
+        return tokens
+
+    def _is_marker(self, token: int) -> bool:
+        kind = llama_cpp.llama_vocab_get_attr(self._vocabulary, token)
+        added = kind & llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED and self._text_of(token).startswith(("<", "["))
+        return bool(kind & llama_cpp.LLAMA_TOKEN_ATTR_CONTROL or added)
 
     def _tokenize(self, text: str, special: bool = False) -> list[int]:
         return self._llama.tokenize(text.encode(), add_bos=False, special=special) if text else []

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from localagent.agent.loop import ModelFailure
 from localagent.errors import InputError
-from localagent.files import cache_folder, replacing
+from localagent.files import cache_folder, caching, replacing
 from localagent.llm.chat import Batch
 
 STATES_KEPT = 4
@@ -37,7 +37,7 @@ class Context:
         """Make the cache hold exactly `batches`, the first `standing` of which are worth a file."""
         self._tail = ()
         self._keep(shared_length(self._held, batches))
-        if len(self._held) < standing and not self._restore(batches[:standing]):
+        if len(self._held) < standing and caching() and not self._restore(batches[:standing]):
             self._extend(batches[:standing])
             self._save()
         self._extend(batches)

@@ -5,7 +5,8 @@ unconstrained, and would evaluate forced tokens one at a time.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import llama_cpp
 import numpy as np
@@ -21,20 +22,19 @@ from localagent.llm.context import shared_length
 FREE_TOKENS = 320
 LONGEST_TURN = 448
 _CLOSING = "\"'),1"
-_VALUE_OPENING = b'":"'
 _COLDEST = 1e-6  # Lower temperatures are greedy anyway, and would overflow.
 
 
 class Decoder:
-    def __init__(self, llama: llama_cpp.Llama, specialist: bool) -> None:
+    def __init__(self, llama: llama_cpp.Llama) -> None:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # llguidance raises one a token.
             self._backend = LLGuidanceBackend(outlines.from_llamacpp(llama))
         self._tokenizer = self._backend.llg_tokenizer
         self._closing = [self._tokenizer.greedy_tokenize(character)[0] for character in _CLOSING]
-        # llguidance leaves this token to the model, as a longer one may begin with it. A specialist is never taught it.
-        self._value_opening = llama.tokenize(_VALUE_OPENING, add_bos=False) if specialist else []
 
-    def drafts(self, logits_with: Callable[[Tokens], Logits], grammar: str) -> Callable[[Tokens], Draft]:
+    def drafts(
+        self, logits_with: Callable[[Tokens, str], Logits], grammar: str, abridged: bool = False
+    ) -> Callable[[Tokens], Draft]:
         """From any beginning of a sentence of `grammar` to the next place where the model has a choice."""
         processor = self._backend.get_cfg_logits_processor(grammar)
         processor(np.zeros(1, int), np.zeros(self._tokenizer.vocab_size, np.float32))  # Creates the matcher.
@@ -50,9 +50,11 @@ class Decoder:
             forced = matcher.compute_ff_tokens()
             if not matcher.consume_tokens(forced) or matcher.is_error():
                 raise ModelFailure(f"the grammar failed: {matcher.get_error().splitlines()[0]}")
-            if self._value_opening and matcher.compute_ff_bytes() == _VALUE_OPENING:
-                matcher.consume_tokens(self._value_opening)
-                forced += self._value_opening
+            # llguidance leaves a last forced token to the model, as a longer one may begin with it. Not one of the
+            # JSON's own, to a model that never sees those.
+            if abridged and b'"' in (pending := matcher.compute_ff_bytes()):
+                matcher.consume_tokens(rest := self._tokenizer.tokenize_bytes(pending))
+                forced += rest
             consumed = (*tokens, *forced)
             text = self._tokenizer.decode_str(list(consumed))
             if matcher.is_accepting():
@@ -61,12 +63,34 @@ class Decoder:
                 matcher.rollback(1)  # The processor consumes the last token itself.
             else:
                 processor.reset()
-            logits = processor(np.array(consumed or [0]), logits_with(consumed))
+            logits = logits_with(consumed, text)
+            wanted = logits.max()
+            logits = processor(np.array(consumed or [0]), logits)
             if not np.isfinite(logits.max()):
                 raise ModelFailure("the model's output is not a number: its weights may be corrupt")
-            return Draft(consumed, text, self._wound_up(logits) if len(consumed) >= FREE_TOKENS else logits)
+            # A general model is overruled all the time, over spaces and spellings that change nothing.
+            overruled = float(wanted - logits.max()) if abridged else 0.0
+            return Draft(consumed, text, self._wound_up(logits) if len(consumed) >= FREE_TOKENS else logits, overruled)
 
         return draft_from
+
+    def barring(self, draft_from: Callable[[Tokens], Draft], deeds: Sequence[str]) -> Callable[[Tokens], Draft]:
+        """The same, but no token may close an argument that would make the turn one of `deeds`."""
+
+        def barred(tokens: Tokens) -> Draft:
+            draft = draft_from(tokens)
+            if draft.logits is not None:
+                for token, text in self._quoting.items():
+                    if any(deed in draft.text[-len(deed) :] + text for deed in deeds):
+                        draft.logits[token] = -np.inf
+            return draft
+
+        return barred if deeds else draft_from
+
+    @cached_property
+    def _quoting(self) -> dict[int, str]:
+        texts = (self._tokenizer.decode_str([token]) for token in range(self._tokenizer.vocab_size))
+        return {token: text for token, text in enumerate(texts) if '"' in text}
 
     def _wound_up(self, logits: Logits) -> Logits:
         if closing := [token for token in self._closing if logits[token] > -np.inf]:

@@ -1,18 +1,21 @@
 """A GGUF that writes turns."""
 
 import ctypes
+import math
 from collections.abc import Callable, Sequence
-from copy import copy
+from functools import cache, lru_cache
 from pathlib import Path
 
 import llama_cpp
 import numpy as np
 
-from localagent.agent.turn import Message, Turn
+from localagent.agent.loop import Decoding
+from localagent.agent.turn import Abridged, Message, Prompt, Turn
 from localagent.errors import InputError
-from localagent.files import sha256_of
-from localagent.llm.best_first import likeliest
-from localagent.llm.chat import ChatTemplate
+from localagent.files import model_sha256
+from localagent.llm.best_first import Logits, Tokens, weighed_drafts
+from localagent.llm.build import sound_kernels
+from localagent.llm.chat import Batch, ChatTemplate
 from localagent.llm.context import Context, shared_length
 from localagent.llm.decoding import LONGEST_TURN, Decoder, sampled
 from localagent.llm.options import ModelOptions, default_threads
@@ -21,45 +24,65 @@ from localagent.llm.options import ModelOptions, default_threads
 class GgufModel:
     def __init__(self, path: Path, options: ModelOptions) -> None:
         self.llama = _load(path, options)
-        self.sha256 = sha256_of(path)
+        self.sha256: str | None = model_sha256(path)
         self.prompt_version = self.llama.metadata.get("localagent.prompt_version")
-        """Set on a specialist, which reads its own prompt."""
         kinds = (llama_cpp.llama_model_is_recurrent, llama_cpp.llama_model_is_hybrid)
-        self.rewinds = not any(is_kind(self.llama.model) for is_kind in kinds)
-        """Whether it can take tokens back, as `weighing` needs."""
+        self._rewinds = not any(is_kind(self.llama.model) for is_kind in kinds)
+        """Whether it can take tokens back, as weighing several drafts needs."""
         self.template = ChatTemplate(self.llama)
-        self._decoder = Decoder(self.llama, specialist=self.prompt_version is not None)
+        self._decoder = Decoder(self.llama)
+        self._batches = lru_cache(maxsize=4)(self.template.batches)
         processor = llama_cpp.llama_print_system_info().decode()
         identity = (self.sha256, llama_cpp.__version__, processor, options.context_size, options.gpu_layers)
         self._context = Context(self.llama, repr(identity))
-        self._cost: Callable[[Turn], float] | None = None
-        self._on_draft: Callable[[Turn, float], None] | None = None
 
-    def weighing(
-        self, cost: Callable[[Turn], float], on_draft: Callable[[Turn, float], None] | None = None
-    ) -> "GgufModel":
-        """The same model, but at temperature 0 it looks for the whole turn with the least surprise plus `cost`."""
-        model = copy(self)
-        model._cost, model._on_draft = cost, on_draft
-        return model
+    def fits(self, prompt: Prompt) -> bool:
+        return sum(map(len, self._read(prompt))) + LONGEST_TURN <= self.llama.n_ctx()
 
-    def fits(self, messages: Sequence[Message]) -> bool:
-        return sum(map(len, self.template.batches(messages))) + LONGEST_TURN <= self.llama.n_ctx()
+    def write(self, prompt: Prompt, grammar: str, decoding: Decoding) -> Turn:
+        draft_from = self._decoder.drafts(self._reader(prompt), grammar, isinstance(prompt, Abridged))
+        if (cost := decoding.cost) and decoding.temperature == 0 and self._rewinds:
 
-    def write(self, messages: Sequence[Message], grammar: str, seed: Sequence[int], temperature: float) -> str:
-        *earlier, last = self.template.batches(messages)
-        any_request = [*(message for message in messages if message.standing), Message("user", "")]
-        self._context.hold(earlier, standing=shared_length(earlier, self.template.batches(any_request)))
-        draft_from = self._decoder.drafts(lambda written: self._context.logits_with((*last, *written)), grammar)
-        if (cost := self._cost) and temperature == 0:
-            read, on_draft = Turn.model_validate_json, self._on_draft
-            return likeliest(
-                draft_from,
-                lambda text: cost(read(text)),
-                hasty=self.prompt_version is None,  # To a stock model, a shorter formula is nearly always likelier.
-                on_draft=on_draft and (lambda text, surprise: on_draft(read(text), surprise)),
-            )
-        return sampled(draft_from, np.random.default_rng(seed), temperature)
+            def price(text: str) -> float:
+                turn = Turn.model_validate_json(text)
+                return math.inf if turn.deed in decoding.barred else cost(turn)
+
+            weighed = [each for each in weighed_drafts(draft_from, price, hasty=decoding.hasty) if each.cost < math.inf]
+            if turns := [Turn.model_validate_json(each.text) for each in weighed]:
+                chances: dict[str, float] = {}
+                for turn, each in zip(turns, weighed, strict=True):
+                    argument = next(iter(turn.action_input.values()), "")
+                    chances[argument] = round(chances.get(argument, 0) + math.exp(-each.surprise), 4)
+                return turns[0].model_copy(update={"drafts": chances})
+        allowed = self._decoder.barring(draft_from, decoding.barred)
+        return Turn.model_validate_json(sampled(allowed, np.random.default_rng(decoding.seed), decoding.temperature))
+
+    def _reader(self, prompt: Prompt) -> Callable[[Tokens, str], Logits]:
+        """The logits after the prompt and a turn so far. A turn that the grammar forces whole reads nothing."""
+        *earlier, last = self._read(prompt)
+
+        @cache
+        def hold() -> None:
+            standing = 0
+            if not isinstance(prompt, Abridged):
+                any_request = (*(message for message in prompt if message.standing), Message("user", ""))
+                standing = shared_length(earlier, self._batches(any_request))
+            self._context.hold(earlier, standing)
+
+        def logits_with(written: Tokens, text: str) -> Logits:
+            hold()
+            seen = self._tokens(prompt.pieces_of(text)) if isinstance(prompt, Abridged) else written
+            return self._context.logits_with((*last, *seen))
+
+        return logits_with
+
+    def _read(self, prompt: Prompt) -> list[Batch]:
+        return (
+            list(map(self._tokens, prompt.passages)) if isinstance(prompt, Abridged) else self._batches(tuple(prompt))
+        )
+
+    def _tokens(self, pieces: Sequence[str]) -> Batch:
+        return tuple(token for piece in pieces for token in self.llama.tokenize(piece.encode(), add_bos=False))
 
 
 def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:
@@ -77,14 +100,15 @@ def _load(path: Path, options: ModelOptions) -> llama_cpp.Llama:
         raise InputError("--gpu-layers needs a GPU build of llama-cpp-python, and this one is for the CPU alone")
     threads = options.threads or default_threads()
     try:
-        return llama_cpp.Llama(
-            str(path),
-            n_ctx=options.context_size,
-            n_threads=threads,
-            n_threads_batch=threads,
-            n_gpu_layers=options.gpu_layers,
-            verbose=False,
-        )
+        with sound_kernels():
+            return llama_cpp.Llama(
+                str(path),
+                n_ctx=options.context_size,
+                n_threads=threads,
+                n_threads_batch=threads,
+                n_gpu_layers=options.gpu_layers,
+                verbose=False,
+            )
     except ValueError as error:
         causes = "it is truncated or corrupt, too large for memory, or too new for this llama.cpp"
         raise InputError(f"cannot load the model {path}: {causes}") from error

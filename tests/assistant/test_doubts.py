@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from localagent.assistant.doubts import doubts, missing_columns
+from localagent.assistant.doubts import Evidence, missing, unasked
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
+from localagent.request.reading import read_request
 
 BARS = ("open", "high", "low", "close", "volume")
 SCOPE = Scope(BARS, ("sector",))
@@ -13,7 +14,9 @@ TUNING = Path(__file__).parents[2] / "data/requests/tuning.jsonl"
 
 
 def doubts_about(request, formula, scope=SCOPE):
-    return doubts(request, parse(formula, scope), scope)
+    reading, node = read_request(request, scope), parse(formula, scope)
+    found = missing(reading, reading.parts, Evidence.of([node], [formula]))
+    return [str(doubt) for doubt in (*found, *unasked(reading, formula, node, Evidence.of([])))]
 
 
 @pytest.mark.parametrize(
@@ -29,16 +32,24 @@ def doubts_about(request, formula, scope=SCOPE):
         ("5日涨幅取负", "pct_change(close, 5)", "the request has a minus sign,"),
         ("up days in the last 30", "ts_sum(streak(returns > 0), 30)", "the formula has a streak,"),
         ("90-day median return", "ts_median(pct_change(close, 90), 90)", "the formula has a second window of 90,"),
-        ("close minus low, averaged over 5 days", "(close - low) / 5", "the request has a window of 5,"),
+        ("close minus low, averaged over 5 days", "(close - low) / 5", "the formula has a division by 5,"),
         ("10-day correlation of close and volume", "ts_corr(close, volume, 10) / close", "the formula has a division,"),
         ("3-day reversal", "pct_change(close, 3) > -0.05", "the formula has 0.05,"),
-        ("high minus low over close", "high - low / close", "the formula has a sum of unlike units,"),
+        ("high minus low over close", "high - low / close", "the formula has terms of unlike units,"),
         (
             "volume if up, else minus volume",
             "where(returns > 0, volume, volume)",
             "the formula has the same term twice,",
         ),
         ("return above 5%", "returns > 5", "the request has 0.05,"),
+        ("今天涨停的股票", "returns > 0", "the request has a price limit,"),
+        ("close price above $20", "returns", "the request has 20,"),
+        ("12-month return", "pct_change(close, 12)", "the request has 252,"),
+        (
+            "5-day average crosses above the 20-day",
+            "ts_mean(close, 5) > ts_mean(close, 20)",
+            "the request has a crossing,",
+        ),
     ],
 )
 def test_a_difference_is_named(request_, formula, doubt):
@@ -64,24 +75,11 @@ def test_a_fair_reading_is_not_doubted(request_, formula):
 def test_no_answer_of_the_tuning_half_is_doubted_or_declined():
     lines = map(json.loads, TUNING.read_text(encoding="utf-8").splitlines())
     pairs = ((line["request"], line["formulas"][0]) for line in lines)
-    assert [text for text, formula in pairs if doubts_about(text, formula) or missing_columns(text, SCOPE)] == []
+    assert [
+        text for text, formula in pairs if doubts_about(text, formula) or read_request(text, SCOPE).missing_data(SCOPE)
+    ] == []
 
 
 def test_a_column_named_and_not_used_is_doubted():
     scope = Scope((*BARS, "net_flow"), ())
     assert "the request has net_flow," in doubts_about("5-day mean of net_flow", "ts_mean(close, 5)", scope)[0]
-
-
-@pytest.mark.parametrize(
-    ("request_", "columns", "missing"),
-    [
-        ("rank by P/E", (), ["pe"]),
-        ("市盈率的倒数", (), ["pe"]),
-        ("rank by P/E", ("pe_ttm",), []),
-        ("20日平均换手率", ("turn",), []),
-        ("dollar volume as a proxy for market cap", (), []),
-        ("turnover ratio, meaning volume over its 20-day average", (), []),
-    ],
-)
-def test_data_is_missing_only_when_no_column_could_be_it(request_, columns, missing):
-    assert missing_columns(request_, Scope((*BARS, *columns), ())) == missing

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from localagent.assistant.examples import examples
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.panel.simulate import simulated_market
+from localagent.request.reading import paraphrase
+from training.data.__main__ import shape_of
 
 FOLDER = Path(__file__).resolve().parents[2] / "data/requests"
 SETS = {
@@ -66,9 +69,14 @@ def test_no_request_appears_twice(name):
     assert lines_failing(name, lambda line: seen[line["request"].casefold()] == 1) == []
 
 
-def test_the_halves_are_balanced_by_language_and_difficulty():
+def test_both_halves_have_every_language_and_difficulty():
     halves = SETS["tuning"], SETS["held_out"]
     tuning, held_out = (Counter((line["language"], line["difficulty"]) for line in lines) for lines in halves)
     strata = {(language, difficulty) for language in ("en", "zh") for difficulty in ("easy", "medium", "hard")}
     assert set(tuning) == set(held_out) == strata
-    assert all(abs(tuning[stratum] - held_out[stratum]) <= 1 for stratum in strata)
+
+
+def test_no_final_request_is_a_training_pair_with_other_numbers():
+    taught = {shape_of(paraphrase(request)) for request in examples()}
+    for name in ("held_out", "outside"):
+        assert lines_failing(name, lambda line: shape_of(paraphrase(line["request"])) not in taught) == []

@@ -1,3 +1,4 @@
+import io
 import json
 import signal
 import subprocess
@@ -13,15 +14,16 @@ from tests.scripted import FINISH, apply
 
 REQUEST = "correlation of close and volume over 10 days"
 FORMULA = "ts_corr(close, volume, 10)"
+EARLIER = "date,symbol,factor,expression\n2020-01-02,A,1.0,close\n"
 MINE = (sys.executable, "-m", "localagent", "mine")
 
 
 @pytest.fixture
 def earlier(cli):
     """An output from before, which must be whole at the end."""
-    (path := Path("output.csv")).write_text("earlier")
+    (path := Path("output.csv")).write_text(EARLIER)
     yield
-    assert path.read_text() == "earlier"
+    assert path.read_text() == EARLIER
     assert not list(Path().rglob("*.part"))
 
 
@@ -29,7 +31,7 @@ def test_a_run_is_shown_saved_and_recorded(cli, script, small_data):
     script(apply(FORMULA), FINISH)
     outcome = cli("mine", REQUEST, "--data", small_data, "--seed", 7)
     assert outcome.status == 0
-    assert f"Action: apply formula = {FORMULA}" in outcome.stderr and "Observation: f1 is computed" in outcome.stderr
+    assert f"Action: apply formula = {FORMULA}" in outcome.stderr and "Observation: f1 is the 10-day" in outcome.stderr
     assert all(part in outcome.stdout for part in (FORMULA, "Rank IC", "Saved: output.csv"))
     (folder,) = Path("runs").iterdir()
     manifest, steps = load_run(folder)
@@ -40,9 +42,67 @@ def test_a_run_is_shown_saved_and_recorded(cli, script, small_data):
     assert Path("direct.csv").read_bytes() == Path("output.csv").read_bytes()
 
 
-def test_json_has_the_promised_keys_and_a_doubt_that_remains(cli, script, small_data):
+def test_a_guess_is_shown_and_not_saved(cli, script, small_data, earlier):
     script(apply("ts_corr(close, volume, 30)"), FINISH)
-    result = cli("mine", REQUEST, "--data", small_data, "--json", "--no-report").json
+    outcome = cli("mine", REQUEST, "--data", small_data, "--json")
+    assert (outcome.status, outcome.json["status"], outcome.json["expression"]) == (
+        3,
+        "unsure",
+        "ts_corr(close, volume, 30)",
+    )
+    assert all(
+        part in outcome.stderr for part in ("30-day correlation", f'Not placed: "{REQUEST}"', "--accept", "--from")
+    )
+    assert cli("replay", outcome.json["run"], "--no-model").status == 0
+
+
+@pytest.mark.parametrize("saved", [True, False])
+def test_at_a_terminal_the_user_is_asked(cli, script, small_data, monkeypatch, saved):
+    script(apply("ts_corr(close, volume, 30)"), FINISH)
+    monkeypatch.setattr("localagent.cli.conversation.at_terminal", lambda: True)
+    monkeypatch.setattr("click.confirm", lambda *_, **__: saved)
+    assert cli("mine", REQUEST, "--data", small_data).status == (0 if saved else 3)
+    assert Path("output.csv").exists() is saved
+    assert cli("replay", next(Path("runs").iterdir()), "--no-model").status == 0
+
+
+def test_a_follow_up_edits_the_earlier_factor_on_its_data_and_replays(cli, script, small_data):
+    script(apply(FORMULA), FINISH)
+    cli("mine", REQUEST, "--data", small_data, "--horizon", 3)
+    script(apply("neutralize(last, sector)"), FINISH)
+    result = cli("mine", "--from", "last", "now neutralise by sector", "--json").json
+    assert result["expression"] == f"neutralize({FORMULA}, sector)"
+    assert (result["simulated"], result["analysis"]["horizon"]) == (False, 3)
+    assert cli("replay", result["run"], "--no-model").status == 0
+
+
+def test_a_follow_up_needs_a_run_with_a_factor(cli, script):
+    script()
+    assert cli("mine", "--from", "last", "make that 60 days").status == 2
+
+
+def test_a_pasted_formula_is_taken_as_it_stands(cli, script, small_data):
+    script()
+    result = cli("mine", "XG:C>REF(HHV(H,20),1);", "--data", small_data, "--json").json
+    assert (result["status"], result["expression"]) == ("finished", "close > delay(ts_max(high, 20), 1)")
+    assert cli("replay", result["run"], "--no-model").status == 0
+
+
+def test_a_chat_follows_up_until_it_is_told_to_start_afresh(cli, script, small_data, monkeypatch):
+    formulas = (FORMULA, "-last", "ts_mean(volume, 7)", "ts_mean(volume, 7)")
+    script(*(turn for formula in formulas for turn in (apply(formula), FINISH)))
+    lines = (REQUEST, "", "negate it", "/new", "9-day average volume", "/accept", "/history", "x" * 1001)
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(lines)))
+    outcome = cli("chat", "--data", small_data, "--json")
+    runs = outcome.json["runs"]
+    assert [run["status"] for run in runs] == ["finished", "finished", "unsure", "finished"]
+    assert [load_run(Path(run["run"]))[0].job.earlier for run in runs] == [None, FORMULA, None, None]
+    assert runs[1]["expression"] == f"-{FORMULA}" and "1,000" in outcome.stderr and outcome.status == 0
+
+
+def test_json_has_the_promised_keys_and_a_doubt_that_was_accepted(cli, script, small_data):
+    script(apply("ts_corr(close, volume, 30)"), FINISH)
+    result = cli("mine", REQUEST, "--data", small_data, "--json", "--no-report", "--accept").json
     assert {"expression", "output", "simulated", "metrics", "warnings", "status", "run", "steps"} <= result.keys()
     assert list(result["steps"][0]) == ["thought", "action", "action_input", "observation"]
     assert result["warnings"][0].startswith("The factor may not be the one asked for")

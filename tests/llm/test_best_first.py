@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from localagent.agent.loop import Decoding
 from localagent.agent.turn import Message
-from localagent.llm.best_first import MAX_DRAFTS, Draft, likeliest
+from localagent.llm.best_first import MAX_DRAFTS, Draft, weighed_drafts
 from localagent.llm.decoding import sampled
 from localagent.llm.model import GgufModel
 from localagent.llm.options import ModelOptions
@@ -26,6 +27,10 @@ def drafts(chances, opening=ARGUMENTS, asked=None):
     return draft_from
 
 
+def likeliest(draft_from, cost, hasty=False):
+    return weighed_drafts(draft_from, cost, hasty=hasty)[0].text
+
+
 def free(text):
     return 0.0
 
@@ -46,9 +51,8 @@ def test_a_hasty_search_takes_the_first_draft_that_costs_nothing():
 
 
 def test_each_draft_is_told_with_its_surprise():
-    told = {}
-    likeliest(drafts(MISLEADING), free, on_draft=lambda text, surprise: told.update({text[-2:]: np.exp(-surprise)}))
-    assert told == pytest.approx({"ax": 0.24, "bz": 0.4})
+    told = {each.text[-2:]: np.exp(-each.surprise) for each in weighed_drafts(drafts(MISLEADING), free)}
+    assert told == pytest.approx({"ax": 0.24, "ay": 0.21, "az": 0.15, "bz": 0.4})
 
 
 def test_the_action_is_chosen_greedily():
@@ -57,7 +61,7 @@ def test_the_action_is_chosen_greedily():
 
 def test_a_sure_model_writes_one_draft():
     asked = []
-    likeliest(drafts({"": {"a": 0.9, "b": 0.1}, "a": {"x": 0.9, "y": 0.1}}, asked=asked), free)
+    likeliest(drafts({"": {"a": 0.95, "b": 0.05}, "a": {"x": 0.95, "y": 0.05}}, asked=asked), free)
     assert asked == ["", "a", "ax"]
 
 
@@ -72,8 +76,8 @@ def test_a_real_model_rewinds_to_an_alternative(stock_gguf):
 DAY: "Mon" | "Fri" | "Sun"
 """
     model, messages = GgufModel(stock_gguf, ModelOptions(threads=1)), [Message("user", "Name a day of the week.")]
-    greedy = model.write(messages, grammar, [0], 0)
-    refusing = model.weighing(lambda turn: 50.0 * (turn.as_written() == greedy))
-    other = refusing.write(messages, grammar, [0], 0)
-    assert other != greedy
-    assert (refusing.write(messages, grammar, [0], 0), model.write(messages, grammar, [0], 0)) == (other, greedy)
+    greedy = model.write(messages, grammar, Decoding())
+    refusing = Decoding(cost=lambda turn: 50.0 * (turn == greedy))
+    other = model.write(messages, grammar, refusing)
+    assert other.action_input != greedy.action_input
+    assert (model.write(messages, grammar, refusing), model.write(messages, grammar, Decoding())) == (other, greedy)
