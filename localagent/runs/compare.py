@@ -20,6 +20,7 @@ from localagent.scoring.alpha158 import ALPHA158
 from localagent.scoring.comparison import Candidate, Comparison, check_sort, compare_factors
 
 MAX_FILE_BYTES = 4 << 20
+MAX_LINE = 30_000
 _LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".list")
 _FORMULA_HEADERS = ("expression", "formula", "公式", "表达式")
 _LABELLED = re.compile(r"([^\t]+?)\s*\t\s*(.+)|([\w.\- ]+?)\s*[:：](?!=)\s*([^;]+)")
@@ -101,7 +102,7 @@ def _candidates(market: Market, text: str, dialect: str) -> Iterator[Candidate]:
                     "the library has no factors: add some with `localagent library add`, or pass --library"
                 )
             yield from (read(factor.label, factor.expression) for factor in kept)
-        case _ if _is_file(text):
+        case _ if _is_file(text) and text not in market.scope:
             yield from (read(name, formula, dialect) for name, formula in _lines(Path(text).expanduser()))
         case name if name.endswith(_LIST_SUFFIXES):
             raise InputError(f"{text} does not exist")
@@ -129,6 +130,8 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
     if text is None:
         raise InputError(f"{path} is not a text file of formulas, one a line; data goes after --data")
     lines = [line for line in map(str.strip, str(text).splitlines()) if line and not line.startswith("#")]
+    if max(map(len, lines), default=0) > MAX_LINE:
+        raise InputError(f"{path} has a line of over {MAX_LINE:,} characters, which is too long for a formula")
     table = csv.DictReader(
         [line.casefold() for line in lines[:1]] + lines[1:], delimiter="\t" if "\t" in "".join(lines[:1]) else ","
     )
