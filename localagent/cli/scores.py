@@ -114,6 +114,9 @@ def _top_lines(top: "TopPortfolio", analysis: "Analysis") -> Iterable[tuple[str,
     beyond = f"{percent(excess.annual_return)} a year over the {top.against}'s {percent(top.benchmark.annual_return)}"
     risk = f"information ratio {decimal(excess.information_ratio, 2)}, drawdown {percent(excess.max_drawdown, 0)}"
     yield "  Excess", f"{beyond}, {risk}"
+    if (top.end - top.start).days < 365:
+        totals = f"{percent(top.net.total_return)} against {percent(top.benchmark.total_return)}"
+        yield "  In total", f"{totals}, {top.start} to {top.end}; the yearly rates are extrapolated"
     years = (f"{year} {percent(of.net)} ({percent(of.excess)})" for year, of in top.by_year.items())
     yield "  Years (excess)", ", ".join(year.replace(" ", "\N{NO-BREAK SPACE}") for year in years)
     kept = f", kept while in the top {options.keep}" if options.keep else ""

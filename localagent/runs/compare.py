@@ -43,22 +43,25 @@ class CompareResult(Comparison, frozen=True):
 
 def compare(
     market: Market,
-    factors: Sequence[str | Path],
+    factors: Sequence[str | Path | tuple[str, str]],
     dialect: str = "auto",
     sort: str | None = None,
     output: Path | None = None,
     report: Path | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> CompareResult:
-    """Each of `factors` is a formula, a name, a run's folder, a file of formulas, or a set such as alpha158."""
-    texts = [str(factor) for factor in factors]
+    """Each of `factors` is a formula, a name, a run's folder, a file of formulas, or a set such as alpha158.
+
+    A pair is a row's name and its factor.
+    """
+    texts = [str(factor) for factor in factors if not isinstance(factor, tuple)]
     if sort:
         check_sort(sort)
     for path, suffixes in ((output, (".csv", ".parquet")), (report, (".html", ".htm"))):
         if path:
             check_destination(path, market.setup, suffixes)
             check_target(path, [text for text in texts if _is_file(text)])
-    candidates = _named_apart([candidate for text in texts for candidate in _candidates(market, text, dialect)])
+    candidates = _named_apart([candidate for factor in factors for candidate in _candidates(market, factor, dialect)])
     if not candidates:
         raise InputError("there are no factors to compare")
     comparison = compare_factors(market.scorer, candidates, market.setup.analysis, market.parse, progress)
@@ -82,13 +85,17 @@ def compare(
     return result
 
 
-def _candidates(market: Market, text: str, dialect: str) -> Iterator[Candidate]:
+def _candidates(market: Market, factor: str | Path | tuple[str, str], dialect: str) -> Iterator[Candidate]:
     def read(name: str, formula: str, notation: str = "native") -> Candidate:
         try:
             return Candidate(name, market.parse(formula, notation))
         except InputError as error:
             return Candidate(name, error=str(getattr(error, "cause", error)))
 
+    if isinstance(factor, tuple):
+        yield read(*factor, dialect)
+        return
+    text = str(factor)
     match text.strip().casefold():
         case "alpha158":
             yield from (read(name, formula, "qlib") for name, formula in ALPHA158.items())

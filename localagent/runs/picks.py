@@ -14,7 +14,7 @@ from localagent.formula.operators import named
 from localagent.formula.parser import Parsed
 from localagent.formula.printer import to_text
 from localagent.formula.registry import Measure
-from localagent.formula.tree import Call
+from localagent.formula.tree import Call, Name, Node, parts
 from localagent.panel.log import listed
 from localagent.panel.panel import Panel
 from localagent.report.provenance import Provenance
@@ -28,6 +28,8 @@ from localagent.scoring.leaks import refuse_leak
 from localagent.scoring.picks import Pick, PickList, pick_list
 from localagent.scoring.scorer import Scorer
 from localagent.scoring.selection import Selector, is_screen
+
+USUAL_DATES = 5
 
 
 class Picks(PickList, frozen=True):
@@ -79,7 +81,9 @@ def picks(
     node = parsed.program.result
     if output:
         check_destination(output, setup, also_read=Path(holdings) if isinstance(holdings, str | Path) else None)
-    panel = recent_history(_up_to(market.panel, setup.end), node, market.universe)
+    whole = _up_to(market.panel, setup.end)
+    _refuse_late_columns(whole, node, market.universe)
+    panel = recent_history(whole, node, market.universe)
     day = panel.frame["date"].max()
     assert isinstance(day, date)
     scorer = Scorer(Engine(panel, market.universe, day), setup.horizon, setup.delay)
@@ -130,7 +134,25 @@ def _up_to(panel: Panel, end: date | None) -> Panel:
     if panel.partial_last_day:
         (before, had), (last, has) = panel.frame["date"].value_counts().sort("date").tail(2).rows()
         raise InputError(
-            f"The last day is partial: {last} has {has:,} stocks, and {before} has {had:,}. "
+            f"The last day is partial: {last} has bars for {has:,} of the {had:,} stocks of {before}. "
             f"Download the rest, or pass --end {before} for that day's list."
         )
     return panel
+
+
+def _refuse_late_columns(panel: Panel, node: Node, universe: Node | None) -> None:
+    """Vendors publish some columns hours after the bars. A factor that reads only their earlier days is unharmed."""
+    read = [part.name for part in parts(node, universe or node) if isinstance(part, Name) and part.name in panel.frame]
+    counts = panel.frame.group_by("date").agg(pl.col(read).count()).sort("date").tail(USUAL_DATES + 1)
+    late = [name for name in read if 2 * counts[name][-1] < min(counts[name][:-1], default=0)]
+    if not late:
+        return
+    before, last = counts["date"].tail(2)
+    engine = Engine(panel, universe, before)
+    valued = panel.frame["date"].filter(~np.isnan(engine.array(node)))
+    if 2 * (valued == last).sum() < (valued == before).sum():
+        had, has = counts[late[0]].tail(2)
+        raise InputError(
+            f"The last day is partial: {late[0]} has values for {has:,} on {last}, against {had:,} stocks on {before}. "
+            f"Download the rest, or pass --end {before} for that day's list."
+        )

@@ -12,7 +12,14 @@ from localagent.formula.kernels.floats import Floats
 from localagent.formula.lookback import lookback
 from localagent.formula.tree import Node
 from localagent.panel.panel import Frequency
-from localagent.scoring.cautions import absent_labels, backtest_gaps, missing_scores, new_cells, new_listings
+from localagent.scoring.cautions import (
+    absent_labels,
+    backtest_gaps,
+    missed_signals,
+    missing_scores,
+    new_cells,
+    new_listings,
+)
 from localagent.scoring.controls import Parser, apply_controls, parse_controls, style_correlations
 from localagent.scoring.daily import DailyScores
 from localagent.scoring.events import Events, study_events
@@ -135,6 +142,7 @@ def analyse(scorer: Scorer, node: Node, options: AnalysisOptions, parse: Parser 
         warnings=(
             *missing_scores(scorer, metrics, left_out),
             *backtest_gaps(portfolios.top if portfolios else None, options),
+            *(missed_signals(factor, calendar, options) if screen and options.top else ()),
             *absent_labels(engine.panel, node, engine.universe),
             *(() if new is None else new_listings(daily, horizon)),
         ),

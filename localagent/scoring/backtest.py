@@ -12,7 +12,7 @@ from localagent.errors import InputError
 from localagent.formula.kernels.floats import Floats, Mask
 from localagent.scoring.performance import Performance, Portfolio, performance
 from localagent.scoring.quotes import Auction, Quotes
-from localagent.scoring.rules import TradingRules
+from localagent.scoring.rules import Rebalance, TradingRules
 
 Days = NDArray[np.intp]
 Choice = Callable[[int, Mask, Mask, Mask], Mask]
@@ -47,7 +47,7 @@ class Backtest:
         """Signals are read on the last date of each period. The last holdings are valued a day after the last entry."""
         if rules.trade_at == "open" and not delay:
             raise InputError("--trade-at open needs a --delay of at least 1: a day's open comes before its signal")
-        ends = np.flatnonzero(quotes.calendar.dt.truncate(PERIODS[rules.rebalance]).is_last_distinct().to_numpy())
+        ends = period_ends(quotes.calendar, rules.rebalance)
         final_signal = int(np.flatnonzero((quotes.rows >= 0).any(axis=1)).max(initial=0))
         last = min(final_signal + delay + 1, quotes.dates - 1)
         return cls(quotes, rules, ends[ends + delay < last], delay, last)
@@ -145,6 +145,10 @@ class Backtest:
     def _dates_a_year(self) -> float:
         calendar = self.quotes.calendar[: self.quotes.dates]
         return float((len(calendar) - 1) * 365.25 / (calendar[-1] - calendar[0]).days)
+
+
+def period_ends(calendar: pl.Series, rebalance: Rebalance) -> Days:
+    return np.flatnonzero(calendar.dt.truncate(PERIODS[rebalance]).is_last_distinct().to_numpy())
 
 
 def _equal_weights(wanted: Mask, frozen: Mask, before: Floats) -> Floats:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from localagent.formula.checker import nearest
 from localagent.formula.engine.layout import Layout
-from localagent.formula.kernels.floats import Mask
+from localagent.formula.kernels.floats import Floats, Mask
 from localagent.formula.kernels.ranking import count_rows
 from localagent.formula.tree import Call, Name, Node, Text, parts
 from localagent.panel.panel import Panel
+from localagent.scoring.backtest import period_ends
 from localagent.scoring.daily import DailyScores
 from localagent.scoring.left_out import LeftOut
 from localagent.scoring.rules import TradingRules
@@ -64,6 +66,17 @@ def backtest_gaps(top: TopPortfolio | None, rules: TradingRules) -> Iterator[str
     if top and top.daily["benchmark"].has_nulls():
         dates = top.daily.drop_nulls("benchmark")["date"]
         yield f"The benchmark has returns only from {dates[0]} to {dates[-1]}, so excess returns cover those dates."
+
+
+def missed_signals(factor: Floats, calendar: pl.Series, rules: TradingRules) -> Iterator[str]:
+    """A screen that says yes for a day, as a crossing does, is mostly over before a rebalance reads it."""
+    ends, (days, stocks) = period_ends(calendar, rules.rebalance), np.nonzero(factor == 1)
+    missed = np.count_nonzero(factor[ends[ends.searchsorted(days)], stocks] != 1)
+    if 2 * missed > len(days):
+        yield (
+            f"The top-{rules.top} backtest never trades {missed / len(days):.0%} of this screen's signals: they are "
+            f"over before the next {rules.rebalance} rebalance. --rebalance daily trades them all."
+        )
 
 
 def new_cells(layout: Layout) -> Mask | None:

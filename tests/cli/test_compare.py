@@ -105,3 +105,8 @@ def test_a_saved_table_can_be_compared_again(cli, small_data):
     first = cli("compare", "reversal", "ts_corr(close, volume, 5)", "--data", small_data, "--output", "t.csv", "--json")
     assert cli("compare", "t.csv", "--data", small_data, "--json").json["factors"] == first.json["factors"]
     assert "being read" in cli("compare", "t.csv", "--data", small_data, "--output", "t.csv", "--json").json["error"]
+
+
+def test_a_pair_names_its_row():
+    rows = compare(Market(Setup(), PANEL), [("cheap", "-close"), "noise"]).factors
+    assert [(row.name, row.expression) for row in rows] == [("cheap", "-close"), ("noise", "noise")]

@@ -141,3 +141,12 @@ def test_a_screen_lists_only_those_that_pass(morning, cli):
     answer = cli("picks", "XG: C > REF(C, 1) * (1 + N / 1000);", "--param", "N=25", "--top", 4, "--json").json
     assert answer["buy"] == ["600004.SH", "600005.SH"]
     assert "Only 2 pass the screen" in answer["warnings"][-1]
+
+
+@pytest.mark.parametrize(("formula", "universe"), [("signal", None), ("signal > 0", None), ("close", "signal > -9")])
+def test_a_column_that_has_not_arrived_is_a_partial_day(formula, universe):
+    arrived = (pl.col("date") < pl.col("date").max()) | (pl.col("symbol") < "000015")
+    early = replace(PANEL, frame=PANEL.frame.with_columns(pl.when(arrived).then("signal")))
+    with pytest.raises(InputError, match="partial: signal has values for"):
+        picks(market(early, top=3, universe=universe), formula)
+    assert picks(market(early, top=3), "delay(signal, 1)").buy == picks(market(top=3), "delay(signal, 1)").buy

@@ -97,3 +97,10 @@ def test_an_open_cannot_be_traded_before_its_signal_or_without_opens():
         analysed("signal", PANEL, delay=0, trade_at="open")
     with pytest.raises(InputError, match="no open column"):
         analysed("signal", replace(PANEL, frame=PANEL.frame.drop("open")), trade_at="open")
+
+
+def test_signals_that_fall_between_rebalances_are_pointed_out():
+    crossing = "cross_above(close, ts_mean(close, 10))"
+    assert "--rebalance daily" in str(analysed(crossing, PANEL, top=3).warnings)
+    assert "never trades" not in str(analysed(crossing, PANEL, top=3, rebalance="daily").warnings)
+    assert "never trades" not in str(analysed("close > ts_mean(close, 30)", PANEL, top=3).warnings)
