@@ -12,9 +12,9 @@ _ALIASES = {
         生效日期 dividoperatedate 日付 년월일 날짜 일자 datum fecha data day dt time 时间 index dlstdt
         delistingdt t""",
     "symbol": """symbol tscode concode sconwindcode windcode sinfowindcode thscode orderbookid permno stkcd stockcode
-        securitycode securitiescode seccode tickersymbol tckrsymb ticker code instrument asset tic ric secid securityid
-        stockid sid gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드 symbole simbolo
-        sym security stock isin wkn sedol cusip 品种代码 股票 id t""",
+        securitycode securitiescode seccode secucode tickersymbol tckrsymb ticker code instrument asset tic ric secid
+        securityid stockid sid gvkey 股票代码 证券代码 成分券代码 成份券代码 代码 代号 股票代號 證券代號 종목코드
+        symbole simbolo sym security stock isin wkn sedol cusip 品种代码 股票 id t""",
     "open": """open opening opnprc oppr openprc dlyopen prcod pxopen sdqopen openpx 开盘 今开 今开盘 開盤 始値
         시가 opnpric eroffnung eroffn eroffnungskurs erster ouverture ouv apertura abertura otwarcie 开 o""",
     "high": """high highest hiprc hipr dlyhigh askhi prchd pxhigh sdqhigh highpx 最高 高値 hoch hochstkurs tageshoch
@@ -45,7 +45,7 @@ _ALIASES = {
     "announced": """announced fanndate actualanndt anndate anndt announcedate announcementdate annodt pubdate published
         publishdate publicationdate infopubldate declaredate disclosuredate noticedate releasedate filingdate filed
         datefiled fillingdate accepteddate reporteddate earningsdate availabledate rdq datekey 实际公告日期 公告日期
-        公告日 最新公告日期 披露日期 实际披露日期 发布日期""",
+        infodate 公告日 最新公告日期 披露日期 实际披露日期 发布日期""",
     "period": """period periodend periodenddate periodending reportperiod fiscalperiodend fiscaldateending quarterend
         enddate statdate accper reportdate calendardate 报告期 报告日期 报告日 截止日期 统计截止日期 会计期间
         yearmonth month 月份""",

@@ -92,6 +92,7 @@ def test_our_own_outputs_are_not_data(tmp_path, write):
     write("A.csv", TEXT)
     before = load_panel(tmp_path)
     write("output.csv", "date,symbol,factor,expression\n2024-01-02,A,1,close\n")
+    write("table.csv", "name,expression,rank_ic,rank_icir,closest\nrsi,close,0.1,1,macd\n")
     write("report.html", '<meta name="generator" content="localagent">')
     for name in ("manifest.json", "transcript.jsonl", "factor.csv"):
         write(f"runs/1/{name}", TEXT)

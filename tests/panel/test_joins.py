@@ -378,3 +378,44 @@ def test_symbols_match_across_notations_but_not_across_exchanges():
     assert match_symbols([*same, "000001.SH", "BRK-A"], ours) == same
     assert match_symbols(["000001.SH", "000001.SZ"], ["000001"]) == {"000001.SZ": "000001"}
     assert match_symbols(["600000.SH", "600000.SZ"], ["600000"]) == {}
+
+
+@pytest.mark.parametrize(("length", "opening"), [("1w", 0), ("1w", -1), ("1mo", 0), ("1q", 0)])
+def test_a_bar_dated_by_its_first_day_waits_for_its_last(length, opening):
+    days = LONG.select("date").unique()
+    periods = days.group_by(start=pl.col("date").dt.truncate(length)).agg(close=pl.col("date").max().to_physical())
+    index = periods.select(date=pl.col("start") + timedelta(opening), close="close").sort("date")
+    frame, _ = joined(LONG, ("index", index), benchmark=index)
+    for name in ("index_close", "benchmark_close"):
+        assert (frame["date"].to_physical() - frame[name]).min() == 0
+
+
+def test_bars_that_are_dated_by_first_days_themselves_meet_their_like():
+    weeks = LONG.filter(pl.col("date").dt.weekday() == 1)
+    frame, _ = joined(weeks, benchmark=weeks.select("date", close=pl.col("date").to_physical()).unique())
+    assert (frame["date"].to_physical() == frame["benchmark_close"]).all()
+
+
+@pytest.mark.parametrize("length", ["1q", "1y"])
+def test_a_statement_merged_on_its_year_or_quarter_waits_for_that_to_end(length):
+    days = pl.date_range(date(2019, 1, 1), date(2022, 12, 31), eager=True).to_frame("date")
+    bars = days.filter(pl.col("date").dt.weekday() < 6).join(LONG.select("symbol", "close").unique(), how="cross")
+    end = pl.col("date").dt.truncate(length).dt.offset_by(length) - timedelta(1)
+    assert 120 <= waits(joined(bars.with_columns(growth=end.to_physical() + 0.5))[0]).min() <= 125
+
+
+def test_an_announcement_before_the_period_ends_is_a_slip_unless_many_are():
+    table = QUARTERS.select("symbol", "growth", end_date="end", ann_date=pl.col("end") + timedelta(20))
+    early = table["end_date"] - timedelta(60)
+    assert waits(joined(LONG, table.with_columns(table["ann_date"].scatter(2, early[2])))[0]).min() == 21
+    assert waits(joined(LONG, table.with_columns(ann_date=early))[0]).min() == -59
+
+
+def test_an_undated_listing_status_is_unusable(join):
+    assert list(join("ts_code,industry,list_status\n000001.SZ,Banks,D\n").unusable) == ["list_status"]
+
+
+@pytest.mark.parametrize("headers", ["SECUCODE,REPORT_DATE,NOTICE_DATE", "order_book_id,quarter,info_date"])
+def test_eastmoneys_and_ricequants_statements(headers, join):
+    panel = join(f"{headers},eps\n000001.SZ,2023-12-31,2024-04-03,1\n600000.SH,2023-12-31,2024-04-08,2\n")
+    assert panel.frame["eps"].to_list() == [None, None, None, 1, 1, None, None, None, None, 2]

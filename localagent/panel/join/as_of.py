@@ -8,7 +8,7 @@ import polars as pl
 from localagent.panel.join.timing import KNOWN, SAMPLE_ROWS, Timing
 from localagent.panel.symbols import distinct
 
-FEWEST_STEPS, FEWEST_QUARTERS = 20, 3
+FEWEST_STEPS, FEWEST_QUARTERS = 10, 2
 
 
 def as_of(bars: pl.DataFrame, table: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
@@ -29,27 +29,35 @@ def as_of(bars: pl.DataFrame, table: pl.DataFrame, columns: list[str]) -> pl.Dat
 
 
 def without_early_steps(bars: pl.DataFrame, column: pl.Series, timing: Timing) -> pl.Series:
-    """A daily column that changes only as a quarter ends is that quarter's figure, filled in afterwards."""
+    """A daily column that changes only as a quarter ends holds a period's figure, filled in afterwards."""
     rows = bars.select("symbol", "date", value=column)
-    if not _steps_at_quarter_ends(rows.head(SAMPLE_ROWS)):
+    turns = _steps_at_quarter_ends(rows.head(SAMPLE_ROWS))
+    if turns is None:
         return column
+    end = _quarter_end()
+    # Filled forward from a period's end, it would change on that day. Merged on the year or quarter, it changes on
+    # the day after, and holds the figure of the period that has only begun.
+    if timing.lag is None and (turns["date"] > turns["end"]).all() and (turns["before"] == turns["end"]).any():
+        length = "1y" if (turns["end"].dt.month() == 12).all() else "1q"
+        end = pl.col("date").dt.truncate(length).dt.offset_by(length) - timedelta(1)
     steps = rows.filter(pl.col("value").ne_missing(pl.col("value").shift()) | _starts_stock())
-    known = timing.after_period(_quarter_end(), None, f"{column.name} changes only as quarters end: it")
+    known = timing.after_period(end, None, f"{column.name} changes only as quarters end: it")
     steps = steps.with_columns(known.alias(KNOWN)).unique(["symbol", KNOWN], keep="last", maintain_order=True)
     # A step is never moved before the bar on which the data has it.
     steps = steps.with_columns(pl.max_horizontal(KNOWN, "date").alias(KNOWN))
     return as_of(bars, steps, ["value"]).to_series().rename(column.name)
 
 
-def _steps_at_quarter_ends(rows: pl.DataFrame) -> bool:
+def _steps_at_quarter_ends(rows: pl.DataFrame) -> pl.DataFrame | None:
+    """Each with the `end` of its quarter, if nearly all the column's changes are such."""
     steps = rows.with_columns(before=pl.col("date").shift()).filter(
         pl.col("value") != pl.col("value").shift(), ~_starts_stock()
     )
     if not FEWEST_STEPS <= len(steps) <= len(rows) / 2:
-        return False
+        return None
     end = _quarter_end()
-    at_turn = steps.filter(pl.col("before") <= end, pl.col("date") - end <= timedelta(10)).select(end).to_series()
-    return len(at_turn) >= 0.9 * len(steps) and at_turn.n_unique() >= FEWEST_QUARTERS
+    turns = steps.filter(pl.col("before") <= end, pl.col("date") - end <= timedelta(10)).with_columns(end=end)
+    return turns if len(turns) >= 0.9 * len(steps) and turns["end"].n_unique() >= FEWEST_QUARTERS else None
 
 
 def _starts_stock() -> pl.Expr:

@@ -7,6 +7,7 @@ import polars as pl
 
 from localagent.errors import InputError
 from localagent.panel.aliases import DATES, key_of, vendor_column
+from localagent.panel.join.timing import dated_by_last_day
 from localagent.panel.log import Log, counted, listed
 from localagent.panel.read.repeats import without_repeats
 
@@ -19,6 +20,7 @@ def benchmark_columns(dates: pl.Series, table: pl.DataFrame, label: str, log: Lo
     """A row for each of `dates`. A day that the benchmark lacks has its last close, unless it has ended by then."""
     calendar = dates.unique().sort()
     series = _adjusted(_one_series(table, label, log), calendar, label)
+    series = dated_by_last_day(series, calendar, label, log).unique("date", keep="last", maintain_order=True)
     days = calendar.to_frame("date").join_asof(series.with_columns(seen="date"), on="date")
     own_gap = series["date"].diff().drop_nulls().sort()
     longest = max(LONGEST_HOLIDAY, 2 * own_gap[len(own_gap) // 2]) if len(own_gap) else LONGEST_HOLIDAY

@@ -22,6 +22,7 @@ from localagent.panel.join.timing import (
     STATEMENT_ITEM,
     Timing,
     as_first_published,
+    dated_by_last_day,
     is_adjustment,
     is_timely,
     latest_periods,
@@ -40,6 +41,8 @@ MOST_SERIES = 20
 _LIFELONG = re.compile(
     r"^(list(ing|ed)?|ipo|found(ed|ing)|issue|setup)(_|$|date)|(^|_)(id|code|cik)$|^(上市|成立|发行)"
 )
+# Labels that tell how a stock's story ended.
+_FATE = re.compile(r"(list(ing)?_?)?status|(is_?)?(delisted|active)|delist\w*|上市状态|退市\w*|是否退市")
 
 
 def with_joins(bars: pl.DataFrame, options: ReadOptions, log: Log, *, settled: bool = False) -> pl.DataFrame:
@@ -181,7 +184,8 @@ def _added(
 def _dated(bars: pl.DataFrame, table: pl.DataFrame, values: list[str], timing: Timing) -> pl.DataFrame:
     by, log = ["symbol"] if "symbol" in table.columns else [], timing.log
     dates = [name for name in ("announced", "date", "period") if name in table.columns]
-    table = as_first_published(table.drop_nulls(by), [*by, *dates], log)
+    table = dated_by_last_day(table.drop_nulls(by), timing.trading_days, timing.label, log)
+    table = as_first_published(table, [*by, *dates], log)
     plain = dates[0] == "date"
     is_daily = plain and (spacing(table, "date") or DAILY + 1) <= DAILY
     if not is_daily:
@@ -220,16 +224,20 @@ def _on_last_bars(bars: pl.DataFrame, table: pl.DataFrame, name: str) -> pl.Seri
 
 
 def _distrust_undated(table: pl.DataFrame, values: list[str], options: ReadOptions, timing: Timing) -> None:
-    """A size or a ratio taken today tells which stocks have risen since. A label tells little."""
-    numbers = [name for name in values if table[name].dtype == pl.Float64 and not _LIFELONG.search(name)]
-    if numbers and not options.undated:
-        for name in numbers:
+    """A size or a ratio taken today tells which stocks have risen since. Most labels tell little."""
+    telling = [
+        name
+        for name in values
+        if _FATE.fullmatch(name) or (table[name].dtype == pl.Float64 and not _LIFELONG.search(name))
+    ]
+    if telling and not options.undated:
+        for name in telling:
             timing.log.unusable[name] = (
                 f"{name} comes from {timing.label}, which has no dates, so it would be used before it was known; "
                 "give the table a date column, or pass --undated if the values held throughout"
             )
         timing.log.warn(
-            f"{timing.label} has no dates, so its labels apply to every day, and {listed(numbers)} to none."
+            f"{timing.label} has no dates, so its labels apply to every day, and {listed(telling)} to none."
         )
     else:
         timing.log.warn(f"{timing.label} has no dates, so its values apply to every day, even before they were known.")

@@ -18,6 +18,8 @@ STATEMENT_MONTHS = 4
 MONTHLY_DAYS = 45
 DAILY, MONTHLY, QUARTERLY = 4, 35, 80  # Bounds on the usual days between a stock's rows.
 SAMPLE_ROWS = 200_000
+MOST_SLIPS = 0.05
+"""A table that announces more of its periods before they end holds forecasts."""
 STATEMENT_ITEM = re.compile(
     r"(^|_)(eps|bps|bvps|ro[aei]c?|revenues?|sales|profits?|income|earnings|ebit|ebitda|assets|equity|book|margin"
     r"|growth|yoy|debt|cash_?flow)($|_)|每股|净利|净资产|营业|营收|毛利|同比|总资产|负债|现金流"
@@ -84,6 +86,11 @@ class Timing:
                 subject = f"Where it repeats the period as the announcement, {self.label}"
                 late = pl.max_horizontal(known, self.after_period(announced, None, subject))
                 known = pl.when(filled_in).then(late).otherwise(known)
+        if end == "period" and 0 < (table["announced"] < table[end]).sum() <= MOST_SLIPS * len(table):
+            subject = f"Where it announces a period before its end, {self.label}"
+            known = (
+                pl.when(announced < pl.col(end)).then(self.after_period(pl.col(end), None, subject)).otherwise(known)
+            )
         if "date" in table.columns:
             known = pl.when(announced.is_not_null()).then(pl.max_horizontal(known, "date"))
         return known
@@ -128,6 +135,29 @@ def are_period_ends(table: pl.DataFrame, name: str) -> bool:
     # Chinese reports come out at the ends of April, August and October, which are not whole quarters apart.
     now, before = ((pl.col(column) + timedelta(6)).dt.month() for column in (name, "before"))
     return bool(_successive(table, name).select(((now - before) % 3 == 0).mean() >= 0.8).item())
+
+
+def dated_by_last_day(table: pl.DataFrame, calendar: pl.Series, label: str, log: Log) -> pl.DataFrame:
+    """Yahoo and others date a week's or month's bar by its first day, when its close was still to come."""
+    if not ("date" in table.columns and {"close", "adj_close"} & set(table.columns)):
+        return table
+    length = _period_opened(table)
+    if length is None or length == _period_opened(calendar.to_frame("date")):
+        return table
+    start = (pl.col("date") + timedelta(1)).dt.truncate("1w") if length == "1w" else pl.col("date").dt.month_start()
+    end = start.dt.offset_by(length) - timedelta(1)
+    if (calendar.dt.weekday() > 5).sum() < 0.1 * len(calendar):
+        end -= pl.duration(days=(end.dt.weekday() - 5).clip(0))
+    log.warn(f"The bars of {label} are dated by their period's first day, so each is used from its last.")
+    return table.with_columns(date=pl.max_horizontal("date", end))
+
+
+def _period_opened(table: pl.DataFrame) -> str | None:
+    """The length of the periods, such as 1w or 3mo, if the dates are their first days."""
+    days, gap = table["date"].drop_nulls(), spacing(table, "date") or 0
+    if gap == 7:
+        return "1w" if days.dt.weekday().is_in([7, 1]).sum() >= 0.7 * len(days) else None
+    return f"{round(gap / 30.4)}mo" if gap >= 28 and (days.dt.day() <= 4).sum() >= 0.7 * len(days) else None
 
 
 def is_timely(name: str, table: pl.DataFrame) -> bool:

@@ -184,7 +184,7 @@ def _is_ours(file: Path) -> bool:
         else:
             stream.seek(max(0, stream.seek(0, os.SEEK_END) - FOOTER_BYTES))
             names = stream.read()
-    return SAVED_PANEL in names or (b"close" not in names and is_own_output(file))
+    return SAVED_PANEL in names or (b"close" not in names.replace(b"closest", b"") and is_own_output(file))
 
 
 def _shape(stem: str) -> str:
