@@ -14,7 +14,7 @@ from localagent.assistant.grammar import formula_rules
 from localagent.assistant.names import callable_entries
 from localagent.assistant.search_tools import SearchBench
 from localagent.assistant.session import Session
-from localagent.assistant.thoughts import FOR_TOOL, JOIN, WHOLE, Thought, step_thoughts
+from localagent.assistant.thoughts import FOR_TOOL, JOIN, WHOLE, Thought, step_thoughts, thought_for
 from localagent.errors import InputError
 from localagent.request.reading import Reading
 
@@ -116,7 +116,7 @@ class General(_ModelPolicy):
         return [
             self._thinking(tool, list(step_thoughts(session)), name=literal(session.next_name))
             if tool.name == "apply"
-            else self._thinking(tool, [FOR_TOOL[tool.name]])
+            else self._thinking(tool, [thought_for(tool.name)])
             for tool in tools
         ]
 

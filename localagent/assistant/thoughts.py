@@ -31,6 +31,10 @@ FOR_TOOL = {
 }
 
 
+def thought_for(tool: str) -> Thought:
+    return FOR_TOOL.get(tool) or Thought(f"Use {tool}.", tool)
+
+
 def quoting(clauses: Sequence[Part]) -> Thought:
     return Thought(f"Now: {text_of_parts(clauses)}", words_of_parts(clauses), tuple(clauses))
 
