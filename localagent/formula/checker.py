@@ -14,6 +14,7 @@ from localagent.formula.registry import Axis, Kind, Operator, Parameter
 from localagent.formula.tree import Call, Name, Node, Number, Text, parts
 from localagent.formula.units import PURE, unit_of
 from localagent.panel.panel import Panel
+from localagent.panel.trade_units import TradeUnits, trade_units
 
 AXES = {"ts": Axis.TIME, "rolling": Axis.TIME, "moving": Axis.TIME, "cs": Axis.CROSS}
 FORMULAS = {
@@ -55,10 +56,12 @@ class Scope:
     defined: Mapping[str, Node] = field(default_factory=dict, hash=False)
     indicators: Callable[[Invocation, "Scope"], Node | None] | None = None
     """Asked about any call that no operator takes. It gives the formula, or None for a name that it does not know."""
+    trade_units: TradeUnits | None = None
+    """What the volume and the amount count in, where the data tells."""
 
     @classmethod
     def of(cls, panel: Panel) -> "Scope":
-        return cls(panel.numeric_columns, panel.text_columns)
+        return cls(panel.numeric_columns, panel.text_columns, trade_units=trade_units(panel))
 
     def defining(self, names: Mapping[str, Node]) -> "Scope":
         return replace(self, defined={**self.defined, **names})
