@@ -19,6 +19,8 @@ SIGNS_OF_A_FORMULA = re.compile(r"\w\s*\(|[*/+<>=^$]|\s-\s|^\s*-")
 # Unlike high-volume or low-pe, these are no words.
 PRICE_DIFFERENCE = re.compile(r"(?i)\s*(open|high|low|close|vwap)(\s*-\s*(open|high|low|close|vwap))+\s*")
 SURELY_A_FORMULA = re.compile(r":=|\$(open|high|low|close|volume|vwap)\b|\w:[^;]*\w\(.*;\s*$")
+# Made of our names alone, and yet no slip: a quoted indicator, a keyword, or the largest of three columns.
+OTHERS_HABITS = re.compile(r'"\w+\.\w+"|\bscale\s*=|\b(max|min)\((\s*[a-z]\w*\s*,){2}')
 
 
 class UnreadableFormula(FormulaError):
@@ -41,7 +43,8 @@ def read_formula(
         try:
             parsed = attempt.parsed()
         except FormulaError as error:
-            if not attempt.foreign and _is_in_our_words(attempt.reader.tokens, scope.defining(attempt.parameters)):
+            ours = not attempt.foreign and _is_in_our_words(attempt.reader.tokens, scope.defining(attempt.parameters))
+            if ours and not OTHERS_HABITS.search(text):
                 raise  # It is a slip, such as 1 < close < 2, which another notation would read as something else.
             refused.append((attempt, error))
             continue

@@ -8,7 +8,7 @@ from localagent.formula.checker import FormulaError, Scope, check
 from localagent.formula.limits import MAX_LENGTH
 from localagent.formula.native import Native
 from localagent.formula.notations.brain import Brain
-from localagent.formula.notations.foreign import Foreign
+from localagent.formula.notations.foreign import Foreign, blanked
 from localagent.formula.notations.gtja import Gtja
 from localagent.formula.notations.qlib import Qlib
 from localagent.formula.notations.tdx.notation import Tdx
@@ -25,6 +25,8 @@ DIALECTS: dict[str, type[Native]] = {
     "tdx": Tdx,
     "gtja": Gtja,
 }
+CAPTION = r"(?i)^\s*alpha\s*#\s*\d+\s*[:：]"
+"""What the papers print before each formula."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Attempt:
         self.dialect, self._scope, self._line, self.parameters = dialect, scope, line, numbers
         notation, scope = DIALECTS[dialect], scope.defining(numbers) if numbers else scope
         self.foreign = notation(scope, numbers, line) if issubclass(notation, Foreign) else None
-        self.reader = self.foreign.reader(text) if self.foreign else Reader(text, notation(scope))
+        self.reader = self.foreign.reader(blanked(text, CAPTION)) if self.foreign else Reader(text, notation(scope))
 
     def parsed(self) -> Parsed:
         program, line = self.reader.program(), self._line

@@ -22,6 +22,7 @@ CONSTANTS: dict[str, Node] = {
     "nan": MISSING,
     "market": MARKET,
     "country": MARKET,
+    **{driver: Text(driver) for driver in ("gaussian", "uniform", "cauchy")},
 }
 # For groups that are no text column: each function over the stocks that have an x.
 UNGROUPED = {
@@ -115,6 +116,7 @@ class Brain(Foreign):
         "ts_decay_exp_window(x, d, factor)": "halflife_mean(x, d, log(0.5) / log(factor))",
         "ts_backfill(x, lookback, k=1)": f"where({LATEST} < lookback, delay(x, {LATEST}), 0 / 0)",
         "ts_backfill(x, d)": f"where({LATEST} < d, delay(x, {LATEST}), 0 / 0)",
+        "kth_element(x, d, k=1)": f"where({LATEST} < d, delay(x, {LATEST}), 0 / 0)",
         "ts_count_nans(x, d)": "ts_sum(fill_null(x != x, 1), d)",
         "days_from_last_change(x)": "bars_since(x != delay(x, 1))",
         "last_diff_value(x, d)": "k = bars_since(x != delay(x, 1)) + 1; where(k < d, delay(x, k), 0 / 0)",
@@ -146,6 +148,7 @@ class Brain(Foreign):
         **dict.fromkeys(("hump", "hump_decay", "jump_decay"), "has no translation; ts_decay_linear also cuts turnover"),
         "quantile": "has no translation; rank(x) puts the stocks in the same order",
         "ts_quantile": "has no translation (ours of that name is another thing); ts_rank(x, d) has the same order",
+        "group_scale": "has no translation; group_rank(x, group) also runs to 1 within each group",
         **{
             f"vec_{each}": "needs a vector field; --join its result as a column"
             for each in ("avg", "sum", "max", "min")
@@ -157,7 +160,7 @@ class Brain(Foreign):
         self._buckets: dict[Node, int] = {}
 
     def reader(self, text: str) -> Reader:
-        text = blanked(text, r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|$)|#.*")
+        text = blanked(text, r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|$)|(?<!\w)#.*")  # CLOSE#WEEK is TongDaXin's.
         tokens = [each._replace(kind="name") if each.text in ("and", "or", "not") else each for each in tokens_of(text)]
         return Reader(text, self, tokens)
 

@@ -31,6 +31,10 @@ SCOPE = Scope(("open", "high", "low", "close", "volume", "amount", "vwap", "pe")
         ("correlation(open, volume, 10)", "wq", "ts_corr(open, volume, 10)"),
         ("rank(ts_delta(close, 5))", "brain", "rank(delta(close, 5))"),
         ("winsorize(close, std=4)", "brain", "winsorize(close, 4)"),
+        ("scale(close, scale=2)", "brain", "scale(close) * 2"),
+        ("max(close, open, vwap)", "brain", "max(max(close, open), vwap)"),
+        ('"MA.MA1"(7)>5', "tdx", "ts_mean(close, 7) > 5"),
+        ("Alpha#6: (-1 * correlation(open, volume, 10))", "wq", "-1 * ts_corr(open, volume, 10)"),
     ],
 )
 def test_tells_the_notation(text, dialect, native):
@@ -46,6 +50,8 @@ def test_tells_the_notation(text, dialect, native):
         ("rank(adv20)", "--dialect wq .*amount.*--dialect brain .*volume"),
         ("ts_mean(clse, 5)", "^at character 9.*did you mean close"),
         ("ZIG(3,5)", r"read as TongDaXin \(--dialect tdx\).*reads the future"),
+        ("CLOSE#WEEK>OPEN", "#WEEK reads the future"),
+        ("quantile(close, driver=gaussian)", "quantile has no translation"),
         ("A:=MA(C,5);B:CROSS(C,A", "read as TongDaXin.*expected ',' or"),
         ("Mean($clse, 5)", "read as Qlib.*did you mean close"),
         ("delay(close, -1)", "^at character 1.*no formula can read the future"),

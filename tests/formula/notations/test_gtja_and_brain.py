@@ -124,6 +124,7 @@ BRAIN = {
     "ts_corr(x, y, 4) + ts_covariance(x, y, 4)": rolling.corr(y) + rolling.cov(y),
     "ts_decay_linear(x, 4) + ts_decay_exp_window(x, 4, factor=0.7)": linear + decayed(0.7),
     "ts_backfill(holes, 3) + ts_backfill(holes, lookback=3)": 2 * holes.ffill(limit=2),
+    "kth_element(holes, 3, k=1)": holes.ffill(limit=2),
     "ts_count_nans(holes, 4)": holes.isna().rolling(4).sum(),
     "days_from_last_change(k)": unchanged(),
     "last_diff_value(k, 3)": k.shift(1).mask(unchanged() == 1, k.shift(2)).where(unchanged() < 2),

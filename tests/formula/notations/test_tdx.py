@@ -132,6 +132,13 @@ REFERENCES = {
     "COVAR(C,O,5)": lambda b: statistics.covariance(last(b.c, 5), b.o[-5:]),
     "RELATE(C,O,5)": lambda b: statistics.correlation(last(b.c, 5), b.o[-5:]),
     "BETAEX(C,O,5)": lambda b: statistics.linear_regression(last(b.o, 5), b.c[-5:]).slope,
+    "FINDHIGH(C,2,5,1)": lambda b: max(last(b.c, 7)[:5]),
+    "FINDHIGH(C,1,4,3)": lambda b: sorted(last(b.c, 5)[:4])[-3],
+    "FINDLOW(C,2,3,1)": lambda b: min(last(b.c, 5)[:3]),
+    "FINDLOW(C,0,7,2)": lambda b: sorted(last(b.c, 7))[1],
+    "HOD(X,5)": lambda b: sum(x >= b.x[-1] for x in last(b.x, 5)),
+    "LOD(X,4)": lambda b: sum(x <= b.x[-1] for x in last(b.x, 4)),
+    "ISUP*4+ISDOWN*2+ISEQUAL": lambda b: 4 if b.up[-1] else 2 if b.c[-1] < b.o[-1] else 1,
     "VOL*100": lambda b: b.volume[-1],
     "DATE": lambda b: int(b.date[-1].strftime("%Y%m%d")) - 19_000_000,
 }
