@@ -143,7 +143,3 @@ def _converter() -> "OpenCC":
     from opencc import OpenCC
 
     return OpenCC("t2s")
-
-
-def paraphrase(text: str, verbatim: Iterable[str] = ()) -> str:
-    return restated(text, verbatim)[0]

@@ -108,9 +108,7 @@ class MineResult(Result):
     search: SearchOutcome | None = None
 
     def _report_parts(self) -> dict[str, Any]:
-        members = self.search.factors if self.search else ()
-        ours = {"request": self.request, "steps": self.steps, "search": self.search, "members": members}
-        return super()._report_parts() | ours
+        return super()._report_parts() | {"request": self.request, "steps": self.steps, "search": self.search}
 
     def saved_expression(self) -> str:
         if self.status == "unsure":

@@ -9,7 +9,7 @@ from localagent.formula.checker import Scope
 from localagent.formula.operators import named
 from localagent.formula.registry import Axis, Kind, Measure
 from localagent.formula.tree import Call, Name, Node, Number, parts
-from localagent.request.vocabulary import paraphrase
+from localagent.request.reading import paraphrase
 
 LONGEST_SHORT_TERM = 60
 
