@@ -79,11 +79,14 @@ def list_factors(library: "Library", given: dict[str, Any], as_json: bool) -> No
         return print_json(found.to_dict())
     if not found.factors:
         say(terminal, "Empty:", f"{library.path} has no factors. Keep one with `localagent library add`.")
+    origin = None
     for factor in found.factors:
         say(terminal, f"{factor.id}. {factor.name or ''}".strip(), _shortened(factor.expression), "bold green")
         holdout = factor.search and f"{factor.search.verdict}, {figure(factor.search.holdout_score)}"
-        for label, fact in {"Request": factor.request, "Holdout": holdout, "Run": factor.run}.items():
-            if fact:
+        facts = {"Request": factor.request, "Holdout": holdout, "Run": factor.run}
+        same_run, origin = factor.run == origin, factor.run
+        for label, fact in facts.items():
+            if fact and not (same_run and factor.fitted_on):  # A set's members share these.
                 say(terminal, f"   {label}:", fact, "dim")
     if found.comparison:
         terminal.print()

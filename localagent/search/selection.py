@@ -18,7 +18,9 @@ from localagent.search.terms import LOW, MIDDLE, Term, TermFinder, formula_of, v
 
 RIDGES = (0.2, 1.0, 5.0, 25.0)
 TOLERANCE = 0.5
-"""A larger set is kept if it validates within this many standard errors of the best."""
+"""With plenty of data, a larger set is kept if it validates within this many standard errors of the best."""
+RETURNS_A_MEMBER = 2000
+"""Plenty, in forward returns that do not overlap."""
 CROWDED, CLEAR_LEAD = 0.6, 1.5
 LEAST_T = 2.0
 COVERED = 0.9
@@ -31,17 +33,21 @@ class Weighted:
     weight: float
     t: float
     loss: float
+    ranks: tuple[tuple[Node, float], ...]
+    """The formula and the shift of each rank in the product."""
 
 
 @dataclass(frozen=True)
 class FactorSet:
     node: Node
     members: tuple[Weighted, ...]
-    formulas: frozenset[Node]
-    """The candidates that the members are made of."""
     validation_score: float
     neutral: bool
     """Whether the controls are regressed out in `node`."""
+
+    @property
+    def formulas(self) -> set[Node]:
+        return {node for member in self.members for node, _ in member.ranks}
 
 
 def select(collection: Collection, most: int, *, discover: bool) -> FactorSet | None:
@@ -52,12 +58,14 @@ def select(collection: Collection, most: int, *, discover: bool) -> FactorSet | 
         return None  # Every formula repeats a control.
     scores, horizon = _validated(collection, path, discover), collection.sample.evaluator.scorer.horizon
     best = max(scores, key=np.mean)
-    count = max(size for size, daily in enumerate(scores, start=1) if _lead(best, daily, horizon) < TOLERANCE)
+    plentiful = collection.sample.evaluator.scorable.sum() / horizon >= RETURNS_A_MEMBER * most
+    tolerance = TOLERANCE if plentiful else 0
+    count = max(size for size, daily in enumerate(scores, start=1) if _lead(best, daily, horizon) <= tolerance)
     validation, multiplied = scores[count - 1], False
     if discover:
         daily = _validated(collection, finder.products(forecast, path[: min(count + 1, most)]), discover)[-1]
         # A set with room to spare can hold each effect in a member of its own, which reads better.
-        needed = -TOLERANCE if count > CROWDED * most else CLEAR_LEAD
+        needed = -TOLERANCE if plentiful and count > CROWDED * most else CLEAR_LEAD
         if multiplied := _lead(daily, validation, horizon) > needed:
             count, validation = min(count + 1, most), daily
 
@@ -88,16 +96,20 @@ def _weighted(collection: Collection, terms: Sequence[Term], validation: float, 
     pool = exact_pool(Sample(evaluator), nodes, neutral=neutral)
     kept = pool.pruned(range(len(nodes)), LEAST_T)
     weights = rounded_weights(pool.weights(kept))
+    ranks = [tuple((candidates[place].node, shift) for place, shift in term) for term in terms]
     figures = zip(kept, pool.steadiness(kept), pool.losses(kept), strict=True)
-    members = [Weighted(nodes[i], weights[i] or 1.0, t, loss) for i, t, loss in figures if weights[i] or len(kept) == 1]
+    members = [
+        Weighted(nodes[i], weights[i] or 1.0, t, loss, ranks[i])
+        for i, t, loss in figures
+        if weights[i] or len(kept) == 1
+    ]
     members.sort(key=lambda member: -member.loss)
     node = weighted_sum([(member.weight, member.node) for member in members])
     if len(kept) == 1 and not neutral and evaluator.objective != "ic":
         node = _plain(terms[kept[0]], candidates, members[0].weight) or node
     # A factor that loses money until its controls are removed is saved without them.
     neutral = bool(evaluator.controls) and (neutral or evaluator.uncontrolled(node) <= 0)
-    formulas = frozenset(candidates[rank.candidate].node for i in kept for rank in terms[i])
-    return FactorSet(evaluator.neutral(node) if neutral else node, tuple(members), formulas, validation, neutral)
+    return FactorSet(evaluator.neutral(node) if neutral else node, tuple(members), validation, neutral)
 
 
 def _plain(term: Term, candidates: Sequence[Candidate], weight: float) -> Node | None:

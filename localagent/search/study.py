@@ -19,7 +19,7 @@ from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
-from localagent.formula.readback import Language, read_back
+from localagent.formula.readback import Language
 from localagent.formula.tree import Node
 from localagent.panel.panel import Panel
 from localagent.scoring.scorer import Scorer, mean_of
@@ -33,6 +33,7 @@ from localagent.search.results import Explored, Refined, Scored
 from localagent.search.searcher import Searcher
 from localagent.search.selection import FactorSet, turnover
 from localagent.search.split import Split
+from localagent.search.terms import reading_of
 from localagent.search.trials import Progress, expected_maximum
 
 RUNNERS_UP = 5
@@ -171,7 +172,7 @@ class Study:
         return tuple(
             Member(
                 expression=to_text(member.node),
-                reading=read_back(member.node, self.language, self.panel.frequency),
+                reading=reading_of(member.ranks, self.language, self.panel.frequency),
                 weight=member.weight,
                 turnover=round(turnover(self._evaluator, member), 3),
                 t=round(member.t, 1),

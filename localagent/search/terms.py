@@ -10,7 +10,9 @@ import numpy as np
 from localagent.combine.pool import rank_term
 from localagent.combine.sample import Matrix, Places
 from localagent.combine.trees import negated, size
+from localagent.formula.readback import Language, read_back
 from localagent.formula.tree import Node, call
+from localagent.panel.panel import Frequency
 from localagent.search.collection import Candidate, Collection
 
 BARS = 12_000
@@ -20,6 +22,12 @@ SIZE_DISCOUNT = 0.99
 """A term's gain is multiplied by this for each operator or name in it."""
 PASSES, PAIRS_EVERY = 2, 5
 HIGH, MIDDLE, LOW = 0.5, 0.0, -0.5
+_SIDES = {
+    "en": {HIGH: "the rank of {}", MIDDLE: "the centred rank of {}", LOW: "the reverse rank of {}"},
+    "zh": {HIGH: "（{}）的排名", MIDDLE: "（{}）的居中排名", LOW: "（{}）的倒序排名"},
+}
+_POWERS = {"en": ("{}", "the square of {}", "the cube of {}"), "zh": ("{}", "{}的平方", "{}的立方")}
+_TIMES = {"en": "; times ", "zh": "，乘以"}
 
 
 class Rank(NamedTuple):
@@ -146,3 +154,11 @@ def formula_of(term: Term, candidates: Sequence[Candidate]) -> Node:
         return call("**", node, power) if power > 1 else node
 
     return reduce(partial(call, "*"), (written(*pair) for pair in Counter(term).items()))
+
+
+def reading_of(ranks: Sequence[tuple[Node, float]], language: Language, frequency: Frequency) -> str:
+    """A term in words, from each of its ranks' formula and shift. Its expression's own reading is twice as long."""
+    return _TIMES[language].join(
+        _POWERS[language][power - 1].format(_SIDES[language][shift].format(read_back(node, language, frequency)))
+        for (node, shift), power in Counter(ranks).items()
+    )
