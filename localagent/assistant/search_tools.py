@@ -15,7 +15,7 @@ MAX_ATTEMPTS = 5
 MAX_OPENING_TURNS = 8
 """A model that dithers this long must refine, so that it finishes within a run's steps."""
 MAX_IDLE_TURNS = 2
-"""So must one that has run out of proposals, and only repeats its last."""
+"""So must one that has run out of proposals, and only looks things up."""
 _NATS_A_REFUSAL = 8.0
 
 

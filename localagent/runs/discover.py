@@ -1,13 +1,11 @@
 """`discover`: a search for a set of factors, run and recorded as any other job is."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from localagent.agent.loop import Model
-from localagent.agent.scripted import ScriptedModel
-from localagent.agent.turn import Message, Turn
+from localagent.agent.loop import Decoding, Model
+from localagent.agent.turn import Prompt, Turn
 from localagent.errors import InputError
 from localagent.library.store import Library
 from localagent.llm.progress import Progress
@@ -39,7 +37,7 @@ def needs_model(job: Job) -> bool:
 
 def without_model() -> Model:
     """Says what a model would have to."""
-    return _Unaided([])
+    return _Unaided()
 
 
 def model_for(job: Job, *, use_model: bool = True, progress: Progress | None = None) -> Model:
@@ -70,11 +68,17 @@ def resumed(folder: Path, panel: Panel | None = None) -> tuple[Job, Market, bool
     return manifest.job, market, manifest.model_sha256 is not None
 
 
-class _Unaided(ScriptedModel):
+class _Unaided:
     """It keeps no state, so one serves any number of runs."""
 
-    def write(self, messages: Sequence[Message], grammar: str, seed: Sequence[int], temperature: float) -> str:
-        _, step = seed
+    sha256: str | None = None
+    prompt_version: str | None = None
+
+    def fits(self, prompt: Prompt) -> bool:
+        return True
+
+    def write(self, prompt: Prompt, grammar: str, decoding: Decoding) -> Turn:
+        _, step = decoding.seed
         action = "refine" if step == 0 else "finish" if "call_finish" in grammar else "decline"
         arguments = {"reason": _NOTHING_TO_SEARCH} if action == "decline" else {}
-        return Turn(thought="", action=action, action_input=arguments).as_written()
+        return Turn(thought="", action=action, action_input=arguments)

@@ -100,9 +100,9 @@ def test_a_model_that_dithers_is_made_to_refine_in_time(search):
     assert (result["status"], result["trials"]) == ("finished", 20)
 
 
-def test_a_model_that_repeats_its_proposal_is_made_to_refine(search):
-    steps = search("--json", turns=[*[propose(DIVERGENCE)] * 4, REFINE, FINISH]).json["steps"]
-    assert "already" in steps[2]["observation"] and steps[3]["observation"].endswith("Use one of: refine.")
+def test_a_model_that_has_run_out_of_proposals_is_made_to_refine(search):
+    steps = search("--json", turns=[propose(DIVERGENCE), *[("look", {})] * 3, REFINE, FINISH]).json["steps"]
+    assert "Mistake" not in steps[2]["observation"] and steps[3]["observation"].endswith("Use one of: refine.")
 
 
 def test_only_an_idea_that_the_catalogue_lacks_can_be_declined(search):
