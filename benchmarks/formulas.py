@@ -15,14 +15,13 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import click
 import numpy as np
 import polars as pl
 
 from benchmarks import formula_operators as costs
-from benchmarks.formula_peers.contender import Contender, Ours, Run, UnsupportedError
+from benchmarks.formula_peers.contender import Contender, Ours, Run, UnsupportedError, clock
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.engine.cache import Cache
@@ -175,9 +174,9 @@ def operators(stocks: int, days: int, window: int, repeats: int, only: str) -> N
 
 
 def seconds_to_score(scorer: Scorer, node: Node) -> float:
-    start = perf_counter()
+    start = clock()
     scorer.rank_ic(scorer.engine.array(node))
-    seconds = perf_counter() - start
+    seconds = clock() - start
     scorer.engine.cache = Cache(scorer.engine.cache.limit)
     return seconds
 

@@ -1,14 +1,16 @@
 """What the benchmark asks of a contender, and our own entry."""
 
 import operator
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any, Protocol
 
 import numpy as np
+import polars as pl
 
 from localagent.formula.engine import Engine
 from localagent.formula.engine.cache import Cache
@@ -22,6 +24,14 @@ ARITHMETIC: Table = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/
 COMPARISONS: Table = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
 
 
+def clock() -> float:
+    """Wall time; on one thread, CPU time with that of children, which other work on the machine disturbs far less."""
+    if pl.thread_pool_size() > 1:
+        return perf_counter()
+    spent = os.times()
+    return process_time() + spent.children_user + spent.children_system
+
+
 @dataclass
 class Run:
     """One formula, scored once. `values` is dates x stocks, and making it so is not timed."""
@@ -32,9 +42,9 @@ class Run:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
-        start = perf_counter()
+        start = clock()
         yield
-        self.seconds[stage] = perf_counter() - start
+        self.seconds[stage] = clock() - start
 
 
 class Contender(Protocol):

@@ -63,7 +63,10 @@ class WithKunQuant:
         panel, layout = ours.engine.panel, ours.engine.layout
         self._scorer = ours.scorer
         self._columns = {name: layout.to_matrix(panel.frame[name]) for name in panel.numeric_columns}
-        self._executor = KunRunner.createMultiThreadExecutor(pl.thread_pool_size())
+        threads = pl.thread_pool_size()
+        self._executor = (
+            KunRunner.createMultiThreadExecutor(threads) if threads > 1 else KunRunner.createSingleThreadExecutor()
+        )
 
     def score(self, node: Node) -> Run:
         run, inputs = Run(), {}
