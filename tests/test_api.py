@@ -152,3 +152,16 @@ def test_a_discovered_set_is_shown_kept_and_replayed(cli, small_market):
     kept = localagent.Library().add(found, small_market.frame, name="set", members=True)
     assert len(kept.factors) == len(found.to_dict()["factors"])
     assert localagent.replay(found, small_market.frame).identical
+
+
+def test_a_follow_up_runs_on_the_earlier_runs_data_or_asks_for_it(small_data, small_market, tmp_path, monkeypatch):
+    turns = (apply(FORMULA), FINISH, apply("rank(last)"), FINISH) * 2
+    monkeypatch.setattr("localagent.runs.models.load_model", lambda _: scripted(*turns))
+    first = localagent.mine("5-day reversal", small_data, horizon=3, runs=tmp_path)
+    second = localagent.mine("rank it", earlier=first, runs=tmp_path)
+    assert (second.expression, second.simulated, second.analysis.horizon) == (f"rank({FORMULA})", False, 3)
+
+    first = localagent.mine("5-day reversal", small_market.frame, runs=tmp_path)
+    with pytest.raises(localagent.InputError, match="give the data again"):
+        localagent.mine("rank it", earlier=first, runs=tmp_path)
+    assert localagent.mine("rank it", small_market.frame, earlier=first, runs=tmp_path).values.equals(second.values)

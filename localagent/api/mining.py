@@ -8,7 +8,6 @@ from typing import Any, TypeAlias, Unpack
 
 from localagent.agent.loop import Model
 from localagent.api.options import Data, Options, is_path, market_of, path_of, setup_of
-from localagent.errors import InputError
 from localagent.llm.options import ModelOptions
 from localagent.panel.options import ReadOptions
 from localagent.panel.saved import save_panel
@@ -17,11 +16,12 @@ from localagent.runs import models
 from localagent.runs import replay as replaying
 from localagent.runs.batch.requests import Request, read_requests
 from localagent.runs.batch.sweep import BatchResult, run_batch
+from localagent.runs.follow_up import following
 from localagent.runs.job import Job, Setup, checked
 from localagent.runs.market import Market
 from localagent.runs.mine import Run
 from localagent.runs.output import check_destination
-from localagent.runs.record import load_run, new_folder, run_folder
+from localagent.runs.record import new_folder, run_folder
 from localagent.runs.result import MineResult
 from localagent.search.options import Objective, SearchOptions
 
@@ -46,15 +46,18 @@ def mine(
 ) -> MineResult:
     """Have the agent build the factor that `request` describes, or search along it. Check the result's `status`.
 
-    With `earlier` (a result, a run's folder or "last"), `request` corrects or extends that run's factor.
+    With `earlier` (a result, a run's folder or "last"), `request` corrects or extends that run's factor, on that run's
+    data and settings unless others are given.
     """
-    market, destination, running = market_of(data, options, runs), path_of(output), model_options(model)
+    given = None if earlier is not None and is_path(data) else market_of(data, options, runs)
+    setup, running = given.setup if given else setup_of(data, options), model_options(model)
     settings = {"accept": accept, "hints": hints, "max_steps": max_steps, "search": _searching(search)}
-    template = checked(Job, request="-", model=running, setup=market.setup, **settings)
-    job = template.asking(request, seed, running.path, **_following(earlier, Path(runs)))
-    if destination:
+    template = checked(Job, request="-", model=running, setup=setup, **settings)
+    run = earlier.run if isinstance(earlier, MineResult) else earlier
+    job = following(template, run, Path(runs), in_memory=given is not None).asking(request, seed, running.path)
+    if destination := path_of(output):
         check_destination(destination, job.setup)
-    market = Market(job.setup, market.panel, Path(runs))
+    market = Market(job.setup, given and given.panel, Path(runs))
     return Run(job, market, loaded(running), new_folder(Path(runs)), destination, report).execute()
 
 
@@ -167,15 +170,6 @@ def loaded(options: ModelOptions) -> Model:
 @lru_cache(maxsize=1)
 def _kept_model(load: Callable[[ModelOptions], Model], options: ModelOptions, _changed: int | None) -> Model:
     return load(options)
-
-
-def _following(earlier: MineResult | str | Path | None, runs: Path) -> dict[str, str]:
-    if earlier is None:
-        return {}
-    manifest, _ = load_run(earlier.run if isinstance(earlier, MineResult) else run_folder(earlier, runs))
-    if not manifest.expression:
-        raise InputError(f"the earlier run has no factor to build on: its status is {manifest.status}")
-    return {"earlier": manifest.expression, "earlier_request": manifest.job.request}
 
 
 def _searching(search: bool | SearchOptions) -> SearchOptions | None:
