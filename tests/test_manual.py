@@ -16,7 +16,9 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
+    """Without the walk through a day, whose lines depend on one another and have their own test."""
+    alone = [block for block in blocks(page, "sh") if " picks " not in block]
+    lines = [shlex.split(line, comments=True) for block in alone for line in block.splitlines()]
     return [tuple(words[1:]) for words in lines if words and words[0].endswith("localagent")]
 
 
