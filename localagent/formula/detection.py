@@ -18,7 +18,14 @@ FOREIGN_SIGNS = ("^", "?", ":", "&", "&&", "|", "||", "!", "~", ".", "{")
 SIGNS_OF_A_FORMULA = re.compile(r"\w\s*\(|[*/+<>=^$]|\s-\s|^\s*-")
 # Unlike high-volume or low-pe, these are no words.
 PRICE_DIFFERENCE = re.compile(r"(?i)\s*(open|high|low|close|vwap)(\s*-\s*(open|high|low|close|vwap))+\s*")
-SURELY_A_FORMULA = re.compile(r":=|\$(open|high|low|close|volume|vwap)\b|\w:[^;]*\w\(.*;\s*$")
+SURELY_A_FORMULA = re.compile(r":=|\w:[^;]*\w\(.*;\s*$")
+QLIB_FIELD = re.compile(r"\$(open|high|low|close|volume|vwap)\b")
+# For the model to read: Chinese, two operands side by side, or pandas and Pine Script.
+PROSE = re.compile(
+    r"(?i)[\u3400-\u9fff]|(?<!\band)(?<!\bor)(?<!\bnot)(?<=[\w)%]) +(?!(and|or)\b)[\w$]|\.[a-z_]+\(|\b(df|ta|np)[.[]"
+)
+# What would pass for the name of a TongDaXin line, were it not the only place that gives the window.
+WINDOW_IN_A_TITLE = re.compile(r"[^:;\d]*(\d+)个?[日天周月][^:;]*:(?!=)(?!.*\b\1\b)[^;]*")
 # Made of our names alone, and yet no slip: a quoted indicator, a keyword, or the largest of three columns.
 OTHERS_HABITS = re.compile(r'"\w+\.\w+"|\bscale\s*=|\b(max|min)\((\s*[a-z]\w*\s*,){2}')
 
@@ -67,12 +74,15 @@ def read_formula(
 def pasted(text: str, scope: Scope) -> Parsed | None:
     """The formula that a request is, or None for words. Text that is surely a formula, yet is refused, raises."""
     plain = text.translate(PLAIN)
-    if not (SIGNS_OF_A_FORMULA.search(plain) or PRICE_DIFFERENCE.fullmatch(plain)):
+    if not (SIGNS_OF_A_FORMULA.search(plain) or PRICE_DIFFERENCE.fullmatch(plain)) or WINDOW_IN_A_TITLE.fullmatch(
+        plain
+    ):
         return None
     try:
         parsed = read_formula(text, scope)
     except FormulaError as error:
-        if isinstance(error, UnreadableFormula) or SURELY_A_FORMULA.search(plain[:2000]):
+        claimed = isinstance(error, UnreadableFormula) or QLIB_FIELD.search(plain)
+        if SURELY_A_FORMULA.search(plain[:2000]) or (claimed and not PROSE.search(plain)):
             raise
         return None
     reads_data = any(isinstance(part, Name) for part in parts(expanded(parsed.program.result)))

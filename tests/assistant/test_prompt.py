@@ -9,6 +9,7 @@ from localagent.assistant.prompt import request_message, standing_messages
 from localagent.catalogue.entries import indicator
 from localagent.formula.checker import Scope
 from localagent.formula.parser import parse
+from localagent.request.reading import paraphrase
 from tests.assistant.test_requests import SCOPE, SETS
 from tests.scripted import session_for
 
@@ -47,7 +48,7 @@ def test_a_damaged_index_of_examples_is_made_again(few, tmp_path):
     cold = few("skew of return")
     (index,) = tmp_path.rglob("*.json")
     whole = index.read_bytes()
-    assert "skew" in cold[0][1] and few("skew of return") == cold
+    assert "skew" in paraphrase(cold[0][0]) and few("skew of return") == cold
     index.write_bytes(whole[:100])
     assert (few("skew of return"), index.read_bytes()) == (cold, whole)
 

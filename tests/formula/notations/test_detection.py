@@ -82,14 +82,22 @@ def test_parameters_and_steps_in_our_own_notation():
     [
         *("momentum", "volume", "20日均线", "high-volume", "low-pe", "high and low", "12-1", "capital", "P/E", "1/2"),
         *("MA(5)上穿MA(10)", "price above $5", "close > its 20-day mean", "volatility (annualised)", "time (days)"),
-        "note: buy when RSI(6) is low",
+        *("note: buy when RSI(6) is low", "mkt cap between $300M and $2B", "V/CAPITAL大于5%", "capital > its mean"),
+        *(
+            "df.close > df.close.shift(20)",
+            "ta.ema(close,12)",
+            "Std($close, 25) as a feature",
+            "30日中点：(最高+最低)/2",
+        ),
     ],
 )
 def test_words_are_not_a_formula(words):
     assert pasted(words, SCOPE) is None
 
 
-@pytest.mark.parametrize("text", ["close/open", "high-low", "-volume", "RSI（6）", "XG:CROSS(C,MA(C,5));", "age()"])
+@pytest.mark.parametrize(
+    "text", ["close/open", "high-low", "-volume", "RSI（6）", "XG:CROSS(C,MA(C,5));", "age()", "5日线:MA(C,5)"]
+)
 def test_a_pasted_formula(text):
     assert pasted(text, SCOPE) == read_formula(text, SCOPE)
 
