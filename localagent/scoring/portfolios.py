@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from localagent.formula.kernels.floats import Floats
+from localagent.formula.kernels.floats import Floats, rounded
 from localagent.scoring.backtest import Backtest
 from localagent.scoring.performance import Portfolio
 from localagent.scoring.quantiles import assign_quantiles
@@ -45,7 +45,11 @@ def _quantile_portfolios(backtest: Backtest, factor: Floats) -> dict[str, Any]:
         return {}
     buckets, invested = buckets[-len(test.signals) :], invested[-len(test.signals) :]
 
-    members = np.stack([buckets == count, buckets == 1, test.included & invested[:, None]], axis=1)
+    # A stock that cannot be bought has no quantile, but stays in the top if its value is that high. If the top sold
+    # such holdings while the universe kept them, a factor with no power would lag by what follows a limit-up.
+    values = rounded(values[-len(test.signals) :])
+    highest = values >= values.min(axis=1, keepdims=True, initial=np.inf, where=buckets == count)
+    members = np.stack([highest, buckets == 1, test.included & invested[:, None]], axis=1)
     top, bottom, everyone = test.hold_all(members, shorts=(False, True, False))
     return {
         "long_short": test.portfolio(top.returns - bottom.returns, top, bottom),

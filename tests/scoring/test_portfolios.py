@@ -120,3 +120,15 @@ def test_a_holding_at_limit_down_is_not_sold():
 def test_a_stock_at_limit_down_is_not_shorted():
     late = portfolios(locked("E", 8), delay=1)
     assert returns_of(late.long_short.gross)[0] == pytest.approx((120 / 110 + 0.8) / 2 - 1.1)
+
+
+def test_a_holding_at_limit_up_stays_while_it_is_in_the_top():
+    # A keeps its 60% and gains 10%. C and D, the top of the other five, share the rest.
+    held = portfolios(locked("A", 12)).long_only
+    assert returns_of(held.gross)[2] == pytest.approx(0.6 * 0.1 + 0.2 * 0.2 - (0.2 * 0.1 + 0.16 * 0.1))
+
+
+def test_a_stock_at_limit_up_is_not_bought():
+    # B and C are the top of the other five.
+    late = portfolios(locked("A", 8), delay=1)
+    assert returns_of(late.long_short.gross)[0] == pytest.approx((0.8 + 1) / 2 - (1 + 1.1) / 2)
