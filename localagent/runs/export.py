@@ -11,7 +11,7 @@ from localagent.formula.detection import AUTO
 from localagent.formula.export.brain import GROUPS, BrainWriter
 from localagent.formula.export.python.module import python_module
 from localagent.formula.export.qlib import QlibWriter
-from localagent.formula.export.tdx import TdxWriter
+from localagent.formula.export.tdx import TdxWriter, in_lots_and_yuan
 from localagent.formula.export.writer import Exported, Writer
 from localagent.panel.aliases import VENDOR_NAMES
 from localagent.panel.panel import Panel
@@ -36,6 +36,8 @@ def export(
         raise InputError(f"cannot export to {to[:60]!r}; choose from {', '.join(TARGETS)}")
     parsed = market.read(factor, dialect, parameters, line)
     node = parsed.program.result
+    if to == "tdx" and market.scope.trade_units:
+        node = in_lots_and_yuan(node, market.scope.trade_units)
     exported = python_module(node, market.scope.text) if to == "python" else WRITERS[to](node).exported()
     universe = ["the universe is not exported: select the stocks there"] if market.setup.universe else []
     return replace(exported, notes=(*parsed.notes, *exported.notes, *universe))

@@ -7,7 +7,8 @@ from localagent.formula.export.writer import IDENTITIES, Writer
 from localagent.formula.notations.constants import MISSING
 from localagent.formula.operators import OPERATORS
 from localagent.formula.registry import Kind, Reach
-from localagent.formula.tree import Call, Name, Node, Number, call, parts
+from localagent.formula.tree import Call, Name, Node, Number, call, parts, substitute
+from localagent.panel.trade_units import TradeUnits
 
 LOTS = Name("volume in lots")
 
@@ -117,6 +118,12 @@ class TdxWriter(Writer):
     def program(self, node: Node) -> str:
         steps, result = self.steps(node, "X")
         return "\n".join([*(f"{name}:={text};" for name, text in steps), f"FACTOR:{result};"])
+
+
+def in_lots_and_yuan(node: Node, units: TradeUnits) -> Node:
+    """For a formula that was written on data in other units than shares and yuan."""
+    volume, amount = Name("volume"), Name("amount")
+    return substitute(node, {volume: volume if units.shares == 1 else LOTS, amount: call("/", amount, units.money)})
 
 
 def _remembers(node: Call) -> bool:

@@ -15,6 +15,9 @@ from localagent.formula.notations.tdx.words import FUNCTIONS, FUTURE
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.panel.panel import Panel
+from localagent.runs.export import export
+from localagent.runs.job import Setup
+from localagent.runs.market import Market
 from tests.formula.notations.panels import full_panel
 
 BARS = Scope(("open", "high", "low", "close", "volume", "amount"))
@@ -249,6 +252,20 @@ def test_refuses(text, message):
 @pytest.mark.parametrize(("text", "noted"), [("V>1000", 1), ("AMOUNT/V", 1), ("MA(V,5)", 1), ("V>2*MA(V,5)", 0)])
 def test_says_where_lots_matter(text, noted):
     assert sum("in lots" in note for note in read(text).notes) == noted
+
+
+@pytest.mark.parametrize("shares", [1, 100])
+@pytest.mark.parametrize("money", [1, 1000, 10_000])
+def test_lots_and_yuan_whatever_the_data_counts(shares, money):
+    frame = full_panel(stocks=10, days=30).frame.with_columns(
+        float_shares=1e8, amount=pl.col("volume") * pl.col("close")
+    )
+    panel = Panel(frame.with_columns(pl.col("volume") / shares, pl.col("amount") / money))
+    for text, right in {"VOL": frame["volume"] / 100, "AMO": frame["amount"], "HSL": frame["volume"] / 1e6}.items():
+        parsed = read(text, scope=Scope.of(panel))
+        assert not parsed.notes
+        np.testing.assert_allclose(Engine(panel).values(parsed.program.result), right)
+    assert export(Market(Setup(), panel), "MA(VOL,5)>1000", "tdx").text.count("100") == (1 if shares == 100 else 3)
 
 
 def test_reads_joined_columns():

@@ -17,7 +17,7 @@ from localagent.formula.notations.tdx import words
 from localagent.formula.notations.tdx.statements import ReadsTheFuture, Statements
 from localagent.formula.printer import Binding
 from localagent.formula.reader import Reader
-from localagent.formula.tree import Call, Name, Node, Number, Text
+from localagent.formula.tree import Call, Name, Node, Number, Text, call, substitute
 
 # Looser than < and >, as in C: A > B = 1 is (A > B) = 1.
 EQUALITY = Binding.NOT
@@ -55,7 +55,7 @@ class Tdx(Foreign):
             return self.scope.defined[name]
         if name in words.VARIABLES:
             self.stretched |= name == "VOLUME"
-            return self.written(words.VARIABLES[name])
+            return self._in_its_units(self.written(words.VARIABLES[name]))
         if node := self._special(Invocation(name)):
             return node
         with suppress(FormulaError):
@@ -93,6 +93,16 @@ class Tdx(Foreign):
             arguments = arguments | {"N": Number(float(math.floor(round(length.value, 9))))}
         return super().translate(signature, arguments)
 
+    def _in_its_units(self, node: Node) -> Node:
+        """`node` is written for a volume in shares and an amount in yuan."""
+        shares, money = self.scope.trade_units or (1, 1)
+        volume, amount, exchanged = Name("volume"), Name("amount"), dict[Node, Node]()
+        if shares != 1:
+            exchanged |= {call("/", volume, shares): volume, volume: call("*", volume, shares)}
+        if money != 1:
+            exchanged[amount] = call("*", amount, money)
+        return substitute(node, exchanged)
+
     def _special(self, typed: Invocation) -> Node | None:
         """What reads the future, other data, another period or an indicator's line."""
         name, _, period = typed.name.partition("#")
@@ -128,7 +138,7 @@ class Tdx(Foreign):
                 if typed.name == "DYNAINFO" and field in words.OF_THE_BAR:
                     advice = f" (for each bar's own, write {words.OF_THE_BAR[int(field)]})"
         if name in words.OTHER_DATA:
-            return self.joined(name, *words.OTHER_DATA[name])
+            return self._in_its_units(self.joined(name, *words.OTHER_DATA[name]))
         if typed.name not in words.FIELDS:
             return None
         what = words.FIELDS[typed.name] + advice

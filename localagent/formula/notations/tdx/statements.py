@@ -188,7 +188,7 @@ class Statements(Reader):
         if tainted := [line for line in others if self.reads_the_future(line.node)]:
             names = dict.fromkeys(self.failures[line.node].token.text for line in tainted)
             self.dialect.notes.append(f"other lines read the future, through {', '.join(names)}: {_listed(tainted)}")
-        if _may_depend_on_lots(chosen.node):
+        if not self.dialect.scope.trade_units and _may_depend_on_lots(chosen.node):
             self.dialect.notes.append("VOL is in lots: it is volume / 100, which is right if the data counts shares")
         self.dialect.line = None if chosen.name.isdigit() and not others else chosen.name
 
