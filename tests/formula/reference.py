@@ -7,7 +7,10 @@ import math
 import operator
 from collections import defaultdict
 from decimal import ROUND_HALF_UP, Decimal
-from statistics import median
+from statistics import NormalDist, median
+
+import numpy as np
+import talib
 
 from localagent.formula.tree import Call, Name, Number, Text
 
@@ -61,6 +64,7 @@ ELEMENT = {
     "round": strict(nearest_whole),
     "mod": strict(lambda x, y: 0 if rounded(x / y) == rounded(round(x / y)) else x % y),
     "atan": strict(math.atan),
+    "normal_quantile": strict(lambda p: NormalDist().inv_cdf(p if min(p, 1 - p) >= 1e-16 else 0)),
     "sin": strict(math.sin),
     "cos": strict(math.cos),
     "+": strict(operator.add),
@@ -317,6 +321,18 @@ def bars_to_sum(xs, totals):
     return None
 
 
+def bars_below(xs):
+    lower = [None not in (x, xs[-1]) and rounded(x) < rounded(xs[-1]) for x in xs[:-1]]
+    return None if xs[-1] is None else bars_back([False, *lower], False)
+
+
+def sar(highs, lows, step, most):
+    bars = [(rounded(high), rounded(low)) for high, low in zip(highs, lows, strict=True) if None not in (high, low)]
+    if None in (highs[-1], lows[-1]) or len(bars) < 2:
+        return None
+    return float(talib.SAR(*np.array(bars, float).T.copy(), step, most)[-1])
+
+
 def smooth(xs, weights):
     level = today = None
     for x, a in zip(xs, weights, strict=True):
@@ -338,6 +354,8 @@ HISTORY = {
     "bars_since_first": lambda conditions: next((len(conditions) - 1 - n for n, c in enumerate(conditions) if c), None),
     "bars_to_sum": bars_to_sum,
     "smooth": smooth,
+    "bars_below": bars_below,
+    "sar": sar,
     "cummax": lambda xs: None if xs[-1] is None else max(present(xs)),
     "cummin": lambda xs: None if xs[-1] is None else min(present(xs)),
     "benchmark_return": lambda levels: HISTORY["pct_change"](levels, 1),
@@ -500,7 +518,7 @@ REFERENCED = {*ELEMENT, *WINDOW, *HISTORY, *CALENDAR, *CROSS}
 NUMBERS = {
     **dict.fromkeys((*WINDOW, "delay", "delta", "pct_change", "ema", "rma", "winsorize", "winsorize_mad"), 1),
     **dict.fromkeys((*CALENDAR, "value_at_max", "value_at_min", "suppress", "top", "bottom"), 1),
-    **dict.fromkeys(("ts_quantile", "ts_resid_sum", "halflife_mean", "halflife_std"), 2),
+    **dict.fromkeys(("ts_quantile", "ts_resid_sum", "halflife_mean", "halflife_std", "sar"), 2),
     **dict.fromkeys(("ts_top_mean", "ts_bottom_mean", "ts_top_mean_by", "ts_bottom_mean_by"), 2),
 }
 """How many plain numbers end each call."""
@@ -568,7 +586,7 @@ class Reference:
         if name in WINDOW:
             return self._window(WINDOW[name], row, series, *numbers)
         pasts = ([xs[bar] for bar in self.history[row]] for xs in series)
-        return finite(HISTORY.get(name) or CALENDAR[name], *pasts, *map(int, numbers))
+        return finite(HISTORY.get(name) or CALENDAR[name], *pasts, *(n if n % 1 else int(n) for n in numbers))
 
     def _window(self, function, row, series, d, *numbers):
         bars = self.history[row][-int(d) :]

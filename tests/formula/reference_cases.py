@@ -56,6 +56,8 @@ TEMPLATES = {
     "ts_weighted_mean": "ts_weighted_mean({x}, abs({y}), {d})",
     "cs_weighted_mean": "cs_weighted_mean({x}, abs({y}))",
     "group_weighted_mean": "group_weighted_mean({x}, abs({y}), {group})",
+    "sar": "sar(max({x}, {y}), min({x}, {y}), 0.0625, 0.25)",
+    "normal_quantile": "normal_quantile(sin({x}))",
     "neg": "-({x})",
     "clip": "clip({x}, -1, abs({y}))",
     "where": "where({c}, {x}, {y})",

@@ -63,6 +63,7 @@ class TdxWriter(Writer):
         "bars_since": "BARSLAST({c})",
         "bars_since_first": "BARSSINCE({c})",
         "bars_to_sum": "SUMBARS({x}, {total})",
+        "bars_below": "TOPRANGE({x})",
         "value_when": "VALUEWHEN({c}, {x})",
         "suppress": "FILTER({c}, {d})",
         "age": "(BARSCOUNT(CLOSE) + 1)",

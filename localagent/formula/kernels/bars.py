@@ -114,3 +114,16 @@ def bars_to_reach(x: Floats, total: Floats, bars: Bars) -> Floats:
         left -= np.where(short, sums[place], 0.0)
         place -= short * (1 << level)
     return np.where(x[place] >= left, bars.rows - place + 1.0, np.nan)
+
+
+def bars_lower(x: Floats, bars: Bars) -> Floats:
+    """How many bars in a row before each were lower than it."""
+    x = rounded(x)
+    # For runs of 1, 2, 4... bars before each row: their highest value. No run passes a gap or a stock's first bar.
+    runs = [np.where(bars.first, np.nan, np.roll(x, 1))]
+    while (step := 1 << len(runs) - 1) < bars.longest:
+        runs.append(np.maximum(runs[-1], np.roll(runs[-1], step)))
+    place = bars.rows.copy()
+    for level, highest in reversed(list(enumerate(runs))):
+        place -= (highest[place] < x) * (1 << level)
+    return np.where(np.isnan(x), np.nan, bars.rows - place)

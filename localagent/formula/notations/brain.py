@@ -1,5 +1,6 @@
 """WorldQuant BRAIN's expressions: `x = ts_delta(close, 5); group_neutralize(winsorize(-x, std=4), sector)`."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,6 +17,7 @@ from localagent.formula.tree import Node, Number, Text
 
 MARKET = Text("market")
 MOST_BUCKETS = 20
+DRIVERS: dict[Node, Node] = {Text(name): Number(float(at)) for at, name in enumerate(("gaussian", "uniform", "cauchy"))}
 CONSTANTS: dict[str, Node] = {
     "true": Number(1.0),
     "false": Number(0.0),
@@ -33,6 +35,8 @@ UNGROUPED = {
     "group_mean": "cs_weighted_mean(x, weight)",
 }
 LATEST = "bars_since(x == x)"
+SHIFTED_RANK = "n = cs_sum(x == x); p = (1 + (rank(x) * n - 1) * (n - 2) / (n - 1)) / n"
+"""From 1 / n to 1 - 1 / n."""
 FIT = "y, delay(x, lag), d"
 
 
@@ -128,6 +132,9 @@ class Brain(Foreign):
         "ts_regression(y, x, d, lag=0, rettype=6)": f"ts_r2({FIT})",
         "rank(x, rate=2)": "rank(x)",
         "rank(x, rate=0)": "rank(x)",
+        "quantile(x, driver=0, sigma=1)": f"{SHIFTED_RANK}; sigma * normal_quantile(p)",
+        "quantile(x, driver=1, sigma=1)": f"{SHIFTED_RANK}; sigma * (p - 0.5)",
+        "quantile(x, driver=2, sigma=1)": f"{SHIFTED_RANK}; a = {math.pi} * (p - 0.5); sigma * sin(a) / cos(a)",
         "zscore(x)": "zscore(x)",
         "normalize(x, useStd=false, limit=0)": (
             "y = where(useStd, zscore(x), demean(x)); where(limit, clip(y, -limit, limit), y)"
@@ -146,7 +153,6 @@ class Brain(Foreign):
     }
     lacking: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("hump", "hump_decay", "jump_decay"), "has no translation; ts_decay_linear also cuts turnover"),
-        "quantile": "has no translation; rank(x) puts the stocks in the same order",
         "ts_quantile": "has no translation (ours of that name is another thing); ts_rank(x, d) has the same order",
         "group_scale": "has no translation; group_rank(x, group) also runs to 1 within each group",
         **{
@@ -179,6 +185,10 @@ class Brain(Foreign):
         name = typed.name.lower()
         if name == "bucket":
             return self._bucket(typed)
+        if name == "quantile":
+            arguments = tuple(DRIVERS.get(each, each) for each in typed.arguments)
+            keywords = {key: DRIVERS.get(each, each) for key, each in typed.keywords.items()}
+            typed = replace(typed, arguments=arguments, keywords=keywords)
         if name == "ts_backfill" and typed.keywords.get("ignore") == Text("NAN"):
             typed = replace(typed, keywords={key: each for key, each in typed.keywords.items() if key != "ignore"})
         if name in self.repeating and typed.keywords and len(typed.arguments) > 2:

@@ -15,6 +15,7 @@ from localagent.formula.kernels.floats import (
     rounded,
     truths,
 )
+from localagent.formula.kernels.normal import normal_quantiles
 from localagent.formula.operators.define import Array, Condition, Series, Shorthand, operator, said
 from localagent.formula.registry import Axis, Measure, Rule, Trait
 
@@ -266,3 +267,10 @@ def sin(x: Series) -> Series:
 def cos(x: Series) -> Series:
     """Cosine of x radians."""
     return x.cos()
+
+
+@operator(Axis.ELEMENT, Rule.NUMBER)
+@said("the standard normal quantile of {p}", "{p}的标准正态分位数", aliases="probit norm_inv norminv ndtri")
+def normal_quantile(p: Array) -> Array:
+    """The value below which a standard normal falls with chance p; missing within 1e-16 of 0 or 1, and beyond."""
+    return normal_quantiles(p)

@@ -3,9 +3,19 @@
 import numpy as np
 
 from localagent.formula.kernels import moments
-from localagent.formula.kernels.bars import Bars, bars_to_reach, holds, let_through
+from localagent.formula.kernels.bars import Bars, bars_lower, bars_to_reach, holds, let_through
 from localagent.formula.kernels.floats import floats, missing_with
-from localagent.formula.operators.define import Array, Condition, Shorthand, VaryingWindow, Window, operator, said
+from localagent.formula.kernels.stops import parabolic_stops
+from localagent.formula.operators.define import (
+    Array,
+    Condition,
+    Fraction,
+    Shorthand,
+    VaryingWindow,
+    Window,
+    operator,
+    said,
+)
 from localagent.formula.registry import Axis, Measure, Reach, Rule, Trait
 
 
@@ -121,6 +131,13 @@ def bars_to_sum(x: Array, total: Array, *, bars: Bars) -> Array:
     return bars_to_reach(x, total, bars)
 
 
+@operator(Axis.TIME, Rule.SHAPE, Measure.RUN)
+@said("the days for which {x} is the highest", "{x}创多少日新高", aliases="toprange", runs_on=True)
+def bars_below(x: Array, *, bars: Bars) -> Array:
+    """Bars in a row before today on which x was lower than it is today. A missing value ends the run."""
+    return bars_lower(x, bars)
+
+
 @operator(Axis.TIME, Rule.LEVEL, Measure.LAG)
 @said("the value, on the last day when {c}, of {x}", "最近一次满足{c}时{x}的值", aliases="valuewhen")
 def value_when(c: Condition, x: Array) -> Shorthand:
@@ -160,3 +177,15 @@ def hold(enter: Condition, x: Array, exit: Condition, *, bars: Bars) -> Array:
 def suppress(c: Condition, d: Window, *, bars: Bars) -> Array:
     """1 where c holds, but 0 for the d bars after a signal that was let through."""
     return missing_with(let_through(holds(c), d, bars), c)
+
+
+@operator(Axis.TIME, Rule.CHOICE, Measure.EXTREME)
+@said(
+    "the parabolic stop of {high} and {low}, in steps of {step} up to {most}",
+    "{high}与{low}的抛物线转向值（步长{step}，上限{most}）",
+    aliases="psar parabolic_sar",
+    runs_on=True,
+)
+def sar(high: Array, low: Array, step: Fraction, most: Fraction, *, bars: Bars) -> Array:
+    """Wilder's parabolic stop and reverse, usually with 0.02 and 0.2. It skips missing bars, and needs two."""
+    return parabolic_stops(high, low, step, most, bars)

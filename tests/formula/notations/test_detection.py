@@ -51,7 +51,7 @@ def test_tells_the_notation(text, dialect, native):
         ("ts_mean(clse, 5)", "^at character 9.*did you mean close"),
         ("ZIG(3,5)", r"read as TongDaXin \(--dialect tdx\).*reads the future"),
         ("CLOSE#WEEK>OPEN", "#WEEK reads the future"),
-        ("quantile(close, driver=gaussian)", "quantile has no translation"),
+        ("hump(close, hump=0.01)", "hump has no translation"),
         ("A:=MA(C,5);B:CROSS(C,A", "read as TongDaXin.*expected ',' or"),
         ("Mean($clse, 5)", "read as Qlib.*did you mean close"),
         ("delay(close, -1)", "^at character 1.*no formula can read the future"),

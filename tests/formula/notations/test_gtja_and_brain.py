@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.engine import Engine
@@ -27,6 +28,11 @@ def window(function, d, *tables):
         return function(*(table.to_numpy()[day - d + 1 : day + 1, stock] for table in tables))
 
     return pd.DataFrame([[one(day, s) if day >= d - 1 else np.nan for s in range(STOCKS)] for day in range(DAYS)])
+
+
+def shifted(values):
+    n = len(values)
+    return 1 / n + (values.rank() - 1) / (n - 1) * (1 - 2 / n)
 
 
 def by_date(function, *tables):
@@ -132,6 +138,10 @@ BRAIN = {
     "ts_regression(x, y, 4, 0, 1)": window(lambda a, b: np.polyfit(b, a, 1)[1], 4, x, y),
     "ts_regression(x, ts_step(1), 4, rettype=3)": window(lambda w: w[-1] - residuals(w, time)[-1], 4, x),
     "ts_regression(x, y, 4, lag=1, rettype=6)": rolling.corr(y.shift()) ** 2,
+    "quantile(x) + quantile(y, driver=cauchy, sigma=2)": by_date(
+        lambda a, b: 0 * a + stats.norm.ppf(shifted(a)) + 2 * stats.cauchy.ppf(shifted(b)), x, y
+    ),
+    'quantile(x, driver="uniform")': by_date(lambda a: shifted(a) - shifted(a).mean(), x),
     "zscore(x) + normalize(y)": by_date(lambda a, b: standard(a) + b - b.mean(), x, y),
     "normalize(x, useStd=true, limit=1)": by_date(standard, x).clip(-1, 1),
     "scale(x, scale=4) + scale_down(x)": by_date(lambda a: 4 * a / abs(a).sum() + (a - a.min()) / np.ptp(a), x),

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 import pytest
+import talib
 
 from localagent.formula.checker import FormulaError, Scope
 from localagent.formula.detection import read_formula
@@ -45,6 +46,10 @@ def filtered(signals, n):
 
 def line(values):
     return statistics.linear_regression(range(len(values)), values)
+
+
+def stops(bars):
+    return talib.SAR(np.array(bars.high), np.array(bars.low), 0.02, 0.2)
 
 
 def since(signals):
@@ -118,6 +123,10 @@ REFERENCES = {
     "VALUEWHEN(UP,C)": lambda b: b.c[-1 - since(b.up)],
     "FILTER(UP,3)": lambda b: filtered(b.up, 3),
     "SUMBARS(K,5)": lambda b: [sum(b.k[-n:]) >= 5 for n in range(1, len(b.k) + 1)].index(True) + 1,
+    "TOPRANGE(K)": lambda b: since([True, *(k >= b.k[-1] for k in b.k[:-1])]),
+    "LOWRANGE(C)": lambda b: since([True, *(c <= b.c[-1] for c in b.c[:-1])]),
+    "SAR(4,2,20)": lambda b: b.c[4] and stops(b)[-1],
+    "SARTURN(4,2,20)": lambda b: b.c[4] and np.diff(1.0 * (b.c > stops(b)))[-1],
     "EMA(C,5)": lambda b: recursive(b.c, [1 / 3] * 99),
     "EXPMEMA(C,4)": lambda b: b.c[3] and recursive([statistics.mean(b.c[:4]), *b.c[4:]], [0.4] * 99),
     "SMA(C,7,2)": lambda b: recursive(b.c, [2 / 7] * 99),
@@ -197,11 +206,35 @@ def read(text, line=None, scope=BARS, **parameters):
             "smooth(close, 0.5) - smooth(close, 0.25) + ts_mean(close, 5)",
         ),
         ("MA.MA2+BOLL.UB(26)", "ts_mean(close, 10) + (ts_mean(close, 26) + 2 * ts_std(close, 26))"),
+        ("IF C>O THEN A:1 ELSE A:0;", "where(close > open, 1, 0)"),
+        ("A:=L; if (C>O) then A:=H; A*2;", "where(close > open, high, low) * 2"),
+        ("A:IF C>O THEN H ELSE IF C<O THEN L ELSE C;", "where(close > open, high, where(close < open, low, close))"),
+        (
+            "A:=O; IF C>O THEN BEGIN A:=H; B:=A+1; END; ELSE IF C<O THEN BEGIN B:=A END B-A",
+            "where(close > open, high + 1, where(close < open, open, 0 / 0)) - where(close > open, high, open)",
+        ),
+        ("IF 0 THEN A:=ZIG(3,5); ELSE A:=C; A", "close"),
+        ("BEGIN:=C; END:=O; BEGIN-END", "close - open"),
         ("IF(PERIOD=5,C,ZIG(3,5))", "close"),
     ],
 )
 def test_reads(text, native):
     assert read(text).program.result == parse(native, BARS)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("IF ZIG(3,5)>C THEN A:=1 ELSE A:=0; A;", "ZIG reads the future"),
+        ("IF C>O THEN BEGIN A:=1;", "expected END"),
+        ("IF C THEN " * 900 + "C", "nested more than"),
+        ("A:" + "IF C THEN " * 900 + "C", "nested more than"),
+    ],
+    ids=range(4),
+)
+def test_refuses_a_choice(text, cause):
+    with pytest.raises(FormulaError, match=cause):
+        read(text)
 
 
 def test_parameters_and_lines():

@@ -1,5 +1,7 @@
 """Operators on one bar at a time."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 
@@ -91,3 +93,7 @@ def nearest_whole(x: Series) -> Series:
 def mod(x: Series, y: Series) -> Series:
     ratio = divide(x, y)
     return (x - y * floor(ratio)) * (tied(ratio) != tied(floor(ratio)))
+
+
+def normal_quantile(p: Series) -> Series:
+    return p.where(np.minimum(p, 1 - p) >= 1e-16).map(NormalDist().inv_cdf, na_action="ignore").astype(float)

@@ -88,6 +88,39 @@ def bars_to_sum(x: Series, total: Series) -> Series:
     return pd.Series(result, index=x.index)
 
 
+def bars_below(x: Series) -> Series:
+    values, bars, counts = tied(x.to_numpy()), age(x).to_numpy(), np.zeros(len(x), int)
+    for row in range(len(x)):
+        while counts[row] + 1 < bars[row] and values[earlier := row - counts[row] - 1] < values[row]:
+            counts[row] += counts[earlier] + 1
+    return like(counts.astype(float), x)
+
+
+def sar(high: Series, low: Series, step: float, most: float) -> Series:
+    """A fall is followed as a rise of the negated prices."""
+    stops, step = (high * math.nan).copy(), min(step, most)
+    for _, bars in by_stock(pd.DataFrame({"high": high, "low": low}).dropna()):
+        if len(bars) < 2:
+            continue
+        up, down = (tied(bars[name].to_numpy()).tolist() for name in ("high", "low"))
+        sides = {1: (up, down), -1: ([-each for each in down], [-each for each in up])}
+        side = -1 if down[0] - down[1] > max(up[1] - up[0], 0) else 1
+        ahead, behind = sides[side]
+        stop, extreme, pace, found = behind[0], ahead[1], step, []
+        for bar in range(1, len(bars)):
+            recent = slice(max(bar - 1, 1), bar + 1)
+            if behind[bar] <= stop:
+                side = -side
+                ahead, behind = sides[side]
+                stop, extreme, pace = min(-extreme, *behind[recent]), ahead[bar], step
+            elif ahead[bar] > extreme:
+                extreme, pace = ahead[bar], min(pace + step, most)
+            found.append(side * stop)
+            stop = min(stop + pace * (extreme - stop), *behind[recent])
+        stops.loc[bars.index[1:]] = found
+    return stops
+
+
 def dates(x: Any) -> Any:
     return x.index.get_level_values("date")
 

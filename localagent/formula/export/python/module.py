@@ -34,7 +34,11 @@ RENAMED = {
     "atan": "np.arctan",
     **{name: f"np.{name}" for name in ("abs", "sign", "sqrt", "tanh", "sin", "cos")},
 }
-IMPORTS = {"math": "import math", "Callable": "from collections.abc import Callable"}
+IMPORTS = {
+    "math": "import math",
+    "Callable": "from collections.abc import Callable",
+    "NormalDist": "from statistics import NormalDist",
+}
 MODULE = '''\
 """A stock factor, written out by localagent. It needs only pandas and numpy."""
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from enum import IntEnum
+from itertools import islice
 from typing import Any, NamedTuple, NoReturn
 
 from localagent.formula.checker import FormulaError, Invocation
+from localagent.formula.limits import MAX_DEPTH
 from localagent.formula.notations.constants import MISSING, shortcut
 from localagent.formula.notations.foreign import Foreign
 from localagent.formula.notations.tdx.tokens import tokens_of
@@ -81,9 +83,75 @@ class Statements(Reader):
                 self.declared_parameters()
             else:
                 number += 1
-                yield self.statement(str(number))
-            if not (self.ahead.text in (";", "") or (self.ahead.opens_line and self.ahead.kind == "name")):
-                self.unexpected("an operator or ';'")
+                yield from self.block(str(number))
+            self.expect_an_end()
+
+    def expect_an_end(self) -> None:
+        closed = self.ahead.text in (";", "") or "END" in (self.ahead.text, self.tokens[self.place - 1].text)
+        if not (closed or (self.ahead.opens_line and self.ahead.kind == "name")):
+            self.unexpected("an operator or ';'")
+
+    def block(self, name: str) -> list[Line]:
+        """One statement, `IF ... THEN ... ELSE ...`, or a branch's `BEGIN ... END`. Unnamed lines take `name`."""
+        self.nesting += 1
+        if self.nesting > MAX_DEPTH:
+            self.fail(f"the formula is nested more than {MAX_DEPTH} deep", self.ahead)
+        lines: list[Line] = []
+        if self.opens_a_choice():
+            lines = self.choice(name)
+        elif self.ahead.text == "BEGIN" and self.nesting > 1:
+            self.take()
+            while not self.accept("END"):
+                if self.ahead.kind == "end":
+                    self.unexpected("END")
+                if not self.accept(";"):
+                    lines += self.block(name)
+                    self.expect_an_end()
+        else:
+            lines = [self.statement(name)]
+        self.nesting -= 1
+        return lines
+
+    def opens_a_choice(self) -> bool:
+        """Whether IF comes next with its THEN, and so is not the function."""
+        if self.ahead.text != "IF":
+            return False
+        depth = 0
+        for token in islice(self.tokens, self.place + 1, None):
+            depth += (token.text == "(") - (token.text == ")")
+            if depth < 0 or token.text == ";" or (not depth and token.text in ("THEN", "IF", ":", ":=")):
+                return token.text == "THEN"
+        return False
+
+    def choice(self, name: str) -> list[Line]:
+        """A line that only one branch sets is otherwise what it was before, or missing."""
+        opening, condition = self.condition()
+        before = self.dialect.scope
+        chosen = {line.name: line for line in self.block(name)}
+        self.dialect.scope = before
+        other = {line.name: line for line in self.block(name)} if self.accept_else() else {}
+        self.dialect.scope, lines = before, []
+        for each in chosen | other:
+            unset = Line(each, before.defined.get(each, MISSING), Role.DECORATION)
+            first, second = chosen.get(each, unset), other.get(each, unset)
+            node = self.either(opening, condition, first.node, second.node)
+            lines.append(Line(each, node, max(first.role, second.role)))
+            if not each.isdigit():
+                self.dialect.define(each, node)
+        return lines
+
+    def condition(self) -> tuple[Token, Node]:
+        opening, node = self.take(), self.expression()
+        self.expect("THEN")
+        return opening, node
+
+    def accept_else(self) -> bool:
+        if self.ahead.text == ";" and self.tokens[self.place + 1].text == "ELSE":
+            self.take()
+        return self.accept("ELSE")
+
+    def either(self, opening: Token, *operands: Node) -> Node:
+        return self.build(opening, self.dialect.invoke, Invocation("IF", operands))
 
     def statement(self, name: str) -> Line:
         role = Role.OUTPUT
@@ -91,13 +159,14 @@ class Statements(Reader):
             name, role = self.take().text, Role.OUTPUT if self.take().text == ":" else Role.HIDDEN
         opening, node = self.ahead.text, self.expression()
         self.skip_attributes()
-        if isinstance(node, Number):
+        in_a_block = self.nesting > 1  # There, a number is no parameter and no guide line.
+        if isinstance(node, Number) and not in_a_block:
             node = self.parameters.get(name, node)
         if not name.isdigit():
             self.dialect.define(name, node)
         if opening in DECORATIONS:
             role = Role.DECORATION
-        elif isinstance(node, Number | Text) or node is MISSING:
+        elif (isinstance(node, Number | Text) or node is MISSING) and not in_a_block:
             role = Role.CONSTANT
         elif opening in SIGNALS:
             role = Role.DECORATION if self.is_caption(node) else Role.SIGNAL
@@ -138,6 +207,10 @@ class Statements(Reader):
             self.fail("the comment is never closed", token)
         if token.kind == "string":
             return Text(self.take().text[1:-1])
+        if self.opens_a_choice():
+            opening, condition = self.condition()
+            chosen = self.expression()
+            return self.either(opening, condition, chosen, self.expression() if self.accept("ELSE") else MISSING)
         if token.text == "NOT" and self.tokens[self.place + 1].text != "(":
             return self.build(self.take(), self.dialect.apply, "not", self.expression(Binding.NOT))
         if self.accept("("):

@@ -78,6 +78,10 @@ FUNCTIONS = {
     "FILTER(C, 0)": "C != 0",
     "FILTER(C, N)": "suppress(C, N)",
     "SUMBARS(X, A)": "bars_to_sum(X, A)",
+    "TOPRANGE(X)": "bars_below(X)",
+    "LOWRANGE(X)": "bars_below(-X)",
+    "SAR(N, S, M)": "where(age() > N, sar(high, low, S / 100, M / 100), 0 / 0)",
+    "SARTURN(N, S, M)": "where(age() > N, delta(close > sar(high, low, S / 100, M / 100), 1), 0 / 0)",
     "EMA(X, P)": "smooth(X, 2 / (P + 1))",
     "EXPMEMA(X, N)": "M = ts_mean(X, N); smooth(where(bars_since_first(M == M), X, M), 2 / (N + 1))",
     "SMA(X, P, M)": "smooth(X, M / P)",
@@ -203,9 +207,7 @@ OF_THE_BAR = {3: "REF(C,1)", 4: "O", 5: "H", 6: "L", 7: "C", 8: "V", 10: "AMOUNT
 """What DYNAINFO's fields come to at the close."""
 
 LACKING = {
-    **dict.fromkeys(("SAR", "SARTURN", "NEWSAR"), "has no translation: there is no parabolic stop here"),
-    "TOPRANGE": "has no translation; whether X is the highest of N bars is X>=HHV(X,N)",
-    "LOWRANGE": "has no translation; whether X is the lowest of N bars is X<=LLV(X,N)",
+    "NEWSAR": "has no translation; SAR(N,S,M) is the usual parabolic stop",
     **{f"TDXDLL{number}": "runs a plug-in, whose code is not in the formula" for number in range(1, 11)},
 }
 
