@@ -19,7 +19,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def sample_panel(path: Path, stocks: int) -> localagent.Panel:
-    """Some of the stocks, with made-up `cap`, `turnover` and `vwap`, which many requests need."""
+    """Some of the stocks. Data with an amount gets made-up `cap`, `turnover` and `vwap`, and an amount to match."""
     frame = pl.read_parquet(path)
     chosen = random.Random(0).sample(sorted(frame["symbol"].unique()), stocks)
     shares = pl.col("volume").median().over("symbol") * pl.col("symbol").replace_strict(
@@ -27,7 +27,8 @@ def sample_panel(path: Path, stocks: int) -> localagent.Panel:
     )
     frame = frame.filter(pl.col("symbol").is_in(chosen)).rename({"industry": "sector"}, strict=False)
     vwap = pl.mean_horizontal("open", "high", "low", "close", "close")
-    return localagent.load(frame.with_columns(cap=shares * pl.col.close, turnover=pl.col.volume / shares, vwap=vwap))
+    made_up = {"cap": shares * pl.col.close, "turnover": pl.col.volume / shares, "vwap": vwap}
+    return localagent.load(frame.with_columns(**made_up, amount=vwap * pl.col.volume) if "amount" in frame else frame)
 
 
 def marked(line: dict, market: Market, model: localagent.ModelOptions, runs: str) -> dict:

@@ -23,11 +23,14 @@ _ONE_PHRASE = re.compile(
 )
 _NUMBERING = re.compile(
     r"(?:^|(?<=[\s,;:。]))(?:(?:条件|條件|step|rule|condition) ?(\d)[:.)、]?|\(?(\d)(?:[)、]|\.(?!\d)|\.(?=\d+[日天]))"
-    r"|([一二三四五六])、)",
+    r"|([一二三四五六])、|\(?(i{1,3}|iv|v|[a-f])(?:\)|\.(?= )))",
     re.IGNORECASE,
 )
+# Each of "3, 6 and 12 months" is months, and the model does no arithmetic.
+_SHARED_PERIOD = re.compile(r"(?<![\w.>=<])((?:\d+-?, ){1,4})(?=\d+-?,? (?:and|or) \d+[- ](week|month|year))")
 _PARAMETER = re.compile(
-    r"(?:(?:\bwhere|\bwith|\bhere|\bdefault|其中|参数|參數|默认|預設)[ :]*)?(?<![a-z\d_])(?P<name>[a-z]\d?)"
+    r"(?:(?:\bwhere|\bwith|\bhere|\bdefault|其中|参数|參數|默认|預設)[ :]*)?(?<![a-z\d_])"
+    r"(?P<name>[a-z]\d?|fast|slow|short|long|window|lookback|period|length|span|threshold|mult)"
     r" ?(?:=|默认为?|預設為?|[为為取]|(?<= )(?:is|defaults to) ) ?(?P<value>\d++(?:\.\d+)?+%?+)(?! ?[-+*/^×]\s*[\w(])",
     re.IGNORECASE,
 )
@@ -45,11 +48,12 @@ def tidied(request: str) -> str:
     text = unicodedata.normalize("NFKC", text).translate(_MARKS)
     text = re.sub(r"[\[【](-?\d+(?:\.\d+)?[%日天]?)[\]】]", r"\1", text)
     text = re.sub(r"\\[dt]?frac\{((?:[^{}]|\{[^{}]*\})*)\}\{((?:[^{}]|\{[^{}]*\})*)\}", r"(\1)/(\2)", text)
+    text = _SHARED_PERIOD.sub(lambda m: re.sub(r"(\d+)-?", rf"\1 {m[2]}", m[1]), text)
     text = re.sub(r"(?<=[_^])\{([^{}]*)\}", r"\1", text)
     text = re.sub(
         r"\\(?:left|right|text|mathrm|operatorname)|`|\*\*(?=[a-zA-Z])|\$(?![ a]?(?:vol|dv|traded|\d))", "", text
     )
-    text = re.sub(r"(?m)^\s*(?:[-*•]\s|[#/]+)|\\|[^\S\n]+|[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    text = re.sub(r"(?m)^\s*(?:[-*•]\s|[#/]+\**)|\*/\s*$|\\|[^\S\n]+|[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
     return text.translate(str.maketrans("[]{}【】", "()()()"))
 
 
@@ -58,6 +62,9 @@ def with_parameters(text: str) -> str:
     for given in list(_PARAMETER.finditer(text)):
         rest = text.replace(given[0], "\0", 1)
         letter = rf"(?<![A-Za-z\d_']){given['name']}(?![A-Za-z\d_]|线|線|值|'s)"
+        if len(given["name"]) > 2 or given["name"] == "a":  # Also words, so only where they stand as a number would.
+            counted = rf"{letter}(?=-day| (?:days|bars)\b|[日天])"
+            letter = rf"(?:(?<=[(,*/] )|(?<=[(,*/])){letter}(?! [a-z])|{counted}"
         filled, uses = re.subn(letter, given["value"], rest, flags=re.IGNORECASE if given["name"] not in "aA" else 0)
         if uses:
             text = re.sub(r"\( *[\0,; ]*\)", "", filled.replace("%%", "%")).replace("\0", "")
@@ -90,11 +97,18 @@ def _without_numbering(text: str) -> str:
     marks: list[re.Match[str]] = []
     for mark in _NUMBERING.finditer(text):
         inside = text.count("(", 0, mark.start()) > text.count(")", 0, mark.start())
-        if not inside and unicodedata.numeric(mark[1] or mark[2] or mark[3]) == len(marks) + 1:
+        if not inside and _place(mark[mark.lastindex or 0]) == len(marks) + 1:
             marks.append(mark)
     for mark in reversed(marks) if len(marks) > 1 or (marks and marks[0].start() == 0) else ():
         text = f"{text[: mark.start()]};{text[mark.end() :]}"
     return text
+
+
+def _place(mark: str) -> float:
+    for order in (("i", "ii", "iii", "iv", "v"), tuple("abcdef")):
+        if mark.lower() in order:
+            return order.index(mark.lower()) + 1
+    return unicodedata.numeric(mark)
 
 
 def _outside_brackets(text: str) -> str:

@@ -83,6 +83,9 @@ def chinese_numerals(text: str, translate: Callable[[str], str]) -> str:
 
 def in_digits(text: str, monthly: bool) -> str:
     """English counts as digits before their units. In a `monthly` request, t-12 is twelve months ago."""
+    # Before the words are read, which would make "25 million" two numbers.
+    text = re.sub(rf"(?<![\w.,])({_DECIMAL}) (thousand|million|billion)s?\b", _multiplied, text)
+    text = re.sub(r"\bhalf (million|billion)\b", lambda m: f"{_MULTIPLES[m[1]] / 2:.0f}", text)
     text = re.sub(r"\bhalf year\b", "6 month", alpha2digit(" ".join(text.split()), "en", 0))
     text = re.sub(r"(\d+) and half\b", r"\1.5", text)
     text = re.sub(r"\bnext (?=\d|week|month)", "future ", re.sub(r"\bnext (day|session|bar)\b", "tomorrow", text))

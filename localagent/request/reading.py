@@ -9,6 +9,7 @@ from localagent.formula.checker import Scope
 from localagent.formula.readback import Language
 from localagent.request import mentions
 from localagent.request.clauses import clauses_of, tidied, with_parameters
+from localagent.request.idioms import with_comparisons
 from localagent.request.mentions import Mention
 from localagent.request.quantities import Quantity, stated_bars
 from localagent.request.vocabulary import UNKNOWN, is_chinese, restated, simplified
@@ -83,7 +84,7 @@ class Reading:
 def read_request(request: str, scope: Scope) -> Reading:
     text = with_parameters(tidied(request))
     own = [name for name in (*scope.numeric, *scope.text, *scope.defined) if name not in ORDINARY_COLUMNS]
-    entries = named_in(simplified(text), scope)
+    entries = named_in(with_comparisons(simplified(text)), scope)
     parts = list(_parts(text, own, entries))
     if len(parts) > MAX_PARTS:  # The grammar of thoughts grows with the square of their number.
         rest = parts[MAX_PARTS - 1 :]

@@ -11,6 +11,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
+from localagent.request.idioms import plainly
 from localagent.request.quantities import Quantity, chinese_numerals, in_digits, read_quantities
 
 if TYPE_CHECKING:
@@ -41,9 +42,9 @@ def restated(
 ) -> tuple[str, list[Quantity]]:
     """The clause in the vocabulary's words, and its quantities. Quoted text and `verbatim` names are left alone."""
     text, kept = _set_aside(clause, verbatim)
-    text = re.sub(r"\|(\S[^|]*)\|", r" abs(\1)", text.lower()).replace("~", " to ")
+    text = re.sub(r"\|(\S[^|]*)\|", r" abs(\1)", plainly(simplified(text.lower()))).replace("~", " to ")
     if is_chinese(text):
-        text = re.sub(f"{_HAN}+", f" {UNKNOWN} ", chinese_numerals(simplified(text), _segmented))
+        text = re.sub(f"{_HAN}+", f" {UNKNOWN} ", chinese_numerals(text, _segmented))
     text = re.sub(r"\b(?:the|an?) ", "", re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), text))
     text, quantities = read_quantities(in_digits(_without_hyphens(text), monthly), stated)
     text = re.sub(r" (?=[,.:?)]|'s\b)|(?<=\() ", "", " ".join(_from_english(text).split()))

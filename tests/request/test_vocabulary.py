@@ -77,6 +77,31 @@ def test_shorthand_and_slang_are_spelled_out(request_, words):
     assert paraphrase(request_) == words
 
 
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        ("trades $25 million a day", "trades 25000000 daily"),
+        ("cap over 2.5 billion, volume half a million", "cap over 2500000000, volume 500000"),
+        ("成交额过3个亿", "amount above 300000000"),
+        ("up 15%+ on 500k+ shares", "up at least 0.15 on at least 500000 shares"),
+        ("(C-L)/(H-L)", "(close - low)/(high - low)"),
+        ("open_t / close_{t-1}", "open / yesterday close"),
+        ("收盘比昨天高，量比前天小", "close above yesterday, volume below 2d ago"),
+        ("收盘价比均线高多少", "close relative to ma high how many"),
+        ("量比大于2", "volume ratio above 2"),
+        ("涨幅前20%", "return top 0.2"),
+        ("3, 6 and 12 month returns", "63d, 126d and 252d return"),
+        ("(i) close above 5 (ii) volume above 9", "close above 5, volume above 9"),
+        ("a) gap up b) gap down", "gap up, gap down"),
+        ("ema(fast) over the long run, fast=9", "ema(9) over long run"),
+        ("a mean(close, a), a=10", "average(close, 10)"),
+        ("hi all, 20d hi", "20d high"),
+    ],
+)
+def test_idioms_are_put_plainly(request_, words):
+    assert paraphrase(request_) == words
+
+
 def test_column_names_and_quoted_text_are_left_alone():
     assert paraphrase("行业是“银行”的换手率", verbatim=["换手率"]) == "industry is '银行''s 换手率"
     assert paraphrase("mean of net_flow_1m", verbatim=["Net_Flow_1M"]) == "average of Net_Flow_1M"
