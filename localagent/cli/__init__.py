@@ -53,10 +53,18 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # Its idle threads spin for 2 ** this cycles.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them reads every package's metadata.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")  # polars returns memory at once.
-    # Imports make many objects and no garbage, so the first collection can wait for them, and the last is of no use.
+    # Where it is installed, outlines would spend two seconds importing it, for models that we do not run.
+    sys.modules.setdefault("transformers", None)  # type: ignore[arg-type]
+    # Imports make many objects and no garbage, so no collection need look at them, and the last is of no use.
     usual = gc.get_threshold()
+
+    def spare_imports(*_: object) -> None:
+        gc.freeze()
+        gc.set_threshold(*usual)
+        gc.callbacks.remove(spare_imports)
+
     gc.set_threshold(IMPORTS_OBJECTS)
-    gc.callbacks.append(lambda *_: gc.set_threshold(*usual))
+    gc.callbacks.append(spare_imports)
     atexit.register(gc.freeze)
 
 

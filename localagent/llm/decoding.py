@@ -4,14 +4,12 @@ The loop is ours because llama.cpp's would swallow an exception (Ctrl-C too) rai
 unconstrained, and would evaluate forced tokens one at a time.
 """
 
-import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-import llama_cpp
 import numpy as np
-import outlines
-from outlines.backends.llguidance import LLGuidanceBackend
+from llguidance import LLTokenizer, grammar_from
+from outlines.backends.llguidance import LLGuidanceLogitsProcessor
 
 from localagent.agent.loop import ModelFailure
 from localagent.llm.best_first import Draft, Logits, Tokens
@@ -26,17 +24,15 @@ _COLDEST = 1e-6  # Lower temperatures are greedy anyway, and would overflow.
 
 
 class Decoder:
-    def __init__(self, llama: llama_cpp.Llama) -> None:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # llguidance raises one a token.
-            self._backend = LLGuidanceBackend(outlines.from_llamacpp(llama))
-        self._tokenizer = self._backend.llg_tokenizer
+    def __init__(self, tokenizer: LLTokenizer) -> None:
+        self._tokenizer = tokenizer
         self._closing = [self._tokenizer.greedy_tokenize(character)[0] for character in _CLOSING]
 
     def drafts(
         self, logits_with: Callable[[Tokens, str], Logits], grammar: str, abridged: bool = False
     ) -> Callable[[Tokens], Draft]:
         """From any beginning of a sentence of `grammar` to the next place where the model has a choice."""
-        processor = self._backend.get_cfg_logits_processor(grammar)
+        processor = LLGuidanceLogitsProcessor(grammar_from("lark", grammar), self._tokenizer, "numpy")
         processor(np.zeros(1, int), np.zeros(self._tokenizer.vocab_size, np.float32))  # Creates the matcher.
         consumed: Tokens = ()
 

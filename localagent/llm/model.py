@@ -19,6 +19,7 @@ from localagent.llm.chat import Batch, ChatTemplate
 from localagent.llm.context import Context, shared_length
 from localagent.llm.decoding import LONGEST_TURN, Decoder, sampled
 from localagent.llm.options import ModelOptions, default_threads
+from localagent.llm.vocabulary import tokenizer_of
 
 
 class GgufModel:
@@ -30,7 +31,7 @@ class GgufModel:
         self._rewinds = not any(is_kind(self.llama.model) for is_kind in kinds)
         """Whether it can take tokens back, as weighing several drafts needs."""
         self.template = ChatTemplate(self.llama)
-        self._decoder = Decoder(self.llama)
+        self._decoder = Decoder(tokenizer_of(self.llama, self.sha256))
         self._batches = lru_cache(maxsize=4)(self.template.batches)
         processor = llama_cpp.llama_print_system_info().decode()
         identity = (self.sha256, llama_cpp.__version__, processor, options.context_size, options.gpu_layers)

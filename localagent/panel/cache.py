@@ -151,7 +151,7 @@ def _as_array(column: pl.Series) -> tuple[np.ndarray, list[str | None]]:
 
 def _as_column(array: np.ndarray, dtype: str, labels: list[str | None]) -> pl.Series:
     if dtype == "String":
-        return pl.Series(labels, dtype=pl.String).gather(array[0].repeat(array[1]))
+        return pl.Series(labels, dtype=pl.String).gather(pl.Series(array[0].repeat(array[1])))
     has_gaps = array.dtype.kind == "f" and bool(np.isnan(array.min()))
     return pl.Series(array, nan_to_null=has_gaps).cast(DTYPES[dtype])
 

@@ -16,6 +16,7 @@ from localagent.report.provenance import Provenance
 from localagent.report.words import Words
 from localagent.scoring.analysis import Analysis
 from localagent.scoring.figures import decimal, p_value, percent, significant
+from localagent.store import Store
 
 if TYPE_CHECKING:
     import jinja2
@@ -118,8 +119,10 @@ def _render(template: str, words: Words, **parts: Any) -> str:
 def _environment() -> "jinja2.Environment":
     import jinja2
 
+    kept: Any = Store("templates", 64)  # It has the `get` and `set` that Jinja asks of memcached.
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
+        bytecode_cache=jinja2.MemcachedBytecodeCache(kept, jinja2.__version__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

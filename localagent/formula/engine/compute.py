@@ -81,7 +81,7 @@ class Engine:
         factor += 0.0  # never -0.0
         columns = {
             "date": layout.calendar.to_physical().to_numpy().repeat(kept.sum(axis=1)),
-            "symbol": self.panel.frame["symbol"].gather(layout.starts).gather(stocks),
+            "symbol": self.panel.frame["symbol"].gather(layout.starts).gather(pl.Series(stocks)),
             "factor": factor,
         }
         return pl.DataFrame(columns, nan_to_null=True).cast({"date": pl.Date})

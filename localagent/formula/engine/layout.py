@@ -55,7 +55,7 @@ class Layout:
     @cached_property
     def stock_blocks(self) -> list[slice]:
         """Runs of rows, each of whole stocks. Smaller ones would leave threads waiting for the interpreter."""
-        _, firsts = np.unique(self.starts // (2 * BLOCK_SIZE), return_index=True)
+        firsts = np.flatnonzero(np.diff(self.starts // (2 * BLOCK_SIZE), prepend=-1))
         return [slice(*bounds) for bounds in pairwise([*self.starts[firsts].tolist(), self.size])]
 
     def bars(self, rows: slice) -> Bars:
