@@ -75,10 +75,12 @@ NAMES = _words(
     成分券名称 成份券名称 品种名称"""
 )
 # These give a joined table's period where it has no dates.
-YEAR_HEADERS = _words("year fyear fiscalyear 年 年份 年度 会计年度")
+YEAR_HEADERS = _words("year fyear fyearq fiscalyear 年 年份 年度 会计年度")
 QUARTER_HEADERS = _words("quarter qtr fqtr fiscalquarter 季度")
 # These are the end of a period to some vendors, and the day of its announcement to others.
 REPORT_DATES = _words("reportdate 报告日期 报告日")
+# The day on which a corporate action reaches the price.
+EX_DATES = _words("exdate exdt exdivdate exdividenddate exdistdt executiondate splitdate 除权除息日 除权日 除息日")
 # A database's own records of a row: two rows that differ only in these are duplicates.
 BOOKKEEPING = _words("updateflag updatetime updatedat lastupdated objectid opdate opmode 更新时间")
 # Two rows for one day are two payments, which add up.

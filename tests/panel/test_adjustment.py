@@ -40,6 +40,7 @@ FORMS = {
     "a percentage": lambda m: m.select(*BARS, 涨跌幅=(100 * RETURN).round(2)),
     "a change in money": lambda m: m.select(*BARS, 涨跌额=(close - pl.col("pre_close")).round(2)),
     "a factor for splits, and returns with dividends": lambda m: m.select(*BARS, CFACPR=1 / s, RET=RETURN.round(6)),
+    "a factor for splits, and one for dividends": lambda m: m.select(*BARS, ajexdi=1 / forward("s"), trfd=1.3 * f / s),
     "a factor of 1, and a previous close": lambda m: m.select(*BARS, "pre_close", adj_factor=1.0),
     "a factor with placeholders": lambda m: m.select(
         *BARS,
@@ -127,6 +128,26 @@ def test_a_joined_table_of_events(market, ratio):
     options = ReadOptions(joins=[market.filter(step != 1).select(*KEYS, adj_factor=ratio)])
     check(load_panel(market.select(BARS), options), market)
     check(load_panel(load_panel(market.select(BARS), ReadOptions(adjust=False)), options), market)
+
+
+def test_an_action_counts_from_its_ex_date_and_not_its_announcement():
+    announced = pl.col("date") - pl.duration(days=7)
+    events = TRUE.filter(step != 1).select("symbol", announcement_date=announced, ex_date="date", ex_cum_factor=f)
+    check(load_panel(TRUE.select(BARS), ReadOptions(joins=[events])), TRUE)
+
+
+@pytest.mark.parametrize(
+    "ratios",
+    [
+        {"split_ratio": [2.0, 2.0, 1.25]},
+        {"Stock Splits": ["2:1", "2-for-1", "5/4"]},
+        {"split_from": [1, 1, 4], "split_to": [2, 2, 5]},
+    ],
+)
+def test_a_table_of_splits_in_which_one_repeats_the_last(ratios):
+    market = true_market(actions={0: {20: (2, 0), 50: (2, 0)}, 1: {33: (1.25, 0)}}, symbol="US{}")
+    events = market.filter(step != 1).select("symbol", execution_date="date").hstack(pl.DataFrame(ratios))
+    check(load_panel(market.select(BARS), ReadOptions(joins=[events])), market)
 
 
 def test_other_prices_follow_the_close_whichever_basis_they_come_on():

@@ -19,6 +19,7 @@ from localagent.panel.join.timing import (
     DELISTING_RETURN,
     KNOWN,
     OF_ONE_DAY,
+    SPLIT,
     STATEMENT_ITEM,
     Timing,
     as_first_published,
@@ -191,10 +192,11 @@ def _dated(bars: pl.DataFrame, table: pl.DataFrame, values: list[str], timing: T
     if not is_daily:
         log.event_columns |= set(values)
     # A split takes effect on its day, whatever else shares its table.
-    prompt = [name for name in values if plain and is_adjustment(name)]
+    prompt = [name for name in values if "date" in dates and is_adjustment(name)]
     added = []
     for names in filter(None, (prompt, [name for name in values if name not in prompt])):
-        known = latest_periods(timing.with_known_day(table, names), by)
+        dated = table.drop("announced", strict=False) if names is prompt else table
+        known = latest_periods(timing.with_known_day(dated, names), by)
         if is_daily or not prompt:
             _warn_if_stale(known, timing)
         rows = as_of(bars, known, [*names, KNOWN])
@@ -202,12 +204,19 @@ def _dated(bars: pl.DataFrame, table: pl.DataFrame, values: list[str], timing: T
         for column in rows.drop(KNOWN):
             if is_daily and OF_ONE_DAY.fullmatch(column.name):
                 column = column.set((rows[KNOWN] != bars["date"]).fill_null(False), None)
+            elif by and not is_daily and SPLIT.fullmatch(column.name) and column.dtype == pl.Float64:
+                # Carried forward, a second 2-for-1 could not be told from the first.
+                column = column.set((rows[KNOWN] == rows[KNOWN].shift()).fill_null(False) & _goes_on(bars), 1)
             elif by and DELISTING_RETURN.fullmatch(column.name):
                 column = _on_last_bars(bars, known, column.name)
             elif is_prompt and not is_timely(column.name, table):
                 column = without_early_steps(bars, column, timing)
             added.append(column)
     return pl.DataFrame(added).select(values)
+
+
+def _goes_on(bars: pl.DataFrame) -> pl.Series:
+    return bars["symbol"].eq_missing(bars["symbol"].shift())
 
 
 def _on_last_bars(bars: pl.DataFrame, table: pl.DataFrame, name: str) -> pl.Series:

@@ -12,6 +12,7 @@ from localagent.panel.aliases import (
     ANNOUNCEMENT,
     ATTRIBUTE_DATES,
     DATES,
+    EX_DATES,
     LAST_DAYS,
     QUARTER_HEADERS,
     REPORT_DATES,
@@ -20,12 +21,12 @@ from localagent.panel.aliases import (
     roles_of,
 )
 from localagent.panel.join.spells import membership_flags
-from localagent.panel.join.timing import are_period_ends, is_timely
+from localagent.panel.join.timing import SPLIT, are_period_ends, is_adjustment, is_timely
 from localagent.panel.log import PLACE, Log, listed, quoted
 from localagent.panel.options import ReadOptions
 from localagent.panel.read.dates import parse_dates
 from localagent.panel.read.layouts import by_stock, dates_across, field_in_name, unstacked, with_dates_of_names
-from localagent.panel.read.names import JOIN_ROLES, find_roles, holds_dates
+from localagent.panel.read.names import JOIN_ROLES, find_roles, holds_dates, identifier
 from localagent.panel.read.sheet import STEM, Sheet
 from localagent.panel.read.stems import with_symbols_of_files
 from localagent.panel.read.table import merged, parse_table, stacked
@@ -78,7 +79,7 @@ def read_join_table(
                 table = table.rename({"period": "announced"})
         if "left" in found and key_of(sheet.header.fields[found["left"]]) in LAST_DAYS:
             table = table.with_columns(pl.col("left") + timedelta(1))
-        tables.append(table)
+        tables.append(_with_split_ratio(table))
     table = with_symbols_of_files(stacked(tables), log)
     if table.is_empty():
         raise InputError(f"{sheets[0].label} has no rows")
@@ -140,6 +141,18 @@ def _with_last_announcement(table: pl.DataFrame, date_format: str | None, log: L
     return table
 
 
+def _with_split_ratio(table: pl.DataFrame) -> pl.DataFrame:
+    """New shares for each old one, from 3:2 or from a column for each side."""
+    if {"split_to", "split_from"} <= {name for name, dtype in table.schema.items() if dtype == pl.Float64}:
+        return table.with_columns(split_ratio=pl.col("split_to") / pl.col("split_from"))
+    for name in (name for name, dtype in table.schema.items() if dtype == pl.String and SPLIT.fullmatch(name)):
+        sides = table[name].str.extract_groups(r"^([\d.]+)[- ]*(?:[:/]|for)[- ]*([\d.]+)$").struct.unnest()
+        new, old = sides.cast(pl.Float64, strict=False)
+        if new.count():
+            table = table.with_columns((new / old).alias(name))
+    return table
+
+
 def _spells_or_periods(table: pl.DataFrame) -> pl.DataFrame:
     """A span is a reporting period if it was announced once it was over, or if it is a figure's month or quarter.
 
@@ -164,6 +177,9 @@ def _spells_or_periods(table: pl.DataFrame) -> pl.DataFrame:
 def _with_join_dates(found: dict[str, int], sheet: Sheet, log: Log) -> dict[str, int]:
     """Some headers depend on their company: end_date closes a spell beside a start date, and a period otherwise."""
     keys = [key_of(field) for field in sheet.header.fields]
+    ex_dates = [index for index, key in enumerate(keys) if key in EX_DATES]
+    if ex_dates and any(is_adjustment(identifier(field)) for field in sheet.header.fields):
+        return {"date": ex_dates[0]} | found
     spare = [
         index
         for index, key in enumerate(keys)

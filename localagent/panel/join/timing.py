@@ -30,6 +30,7 @@ OF_ONE_DAY = re.compile(
     r"(up|down|high|low|upper|lower)_?limit|limit_?(up|down)|[涨跌]停价?|pre(v|vious)?_?close|(前收盘|昨收)价?"
     r"|retx?|returns?_?|pct_?chg|涨跌幅"
 )
+SPLIT = re.compile(r"(stock_)?splits?(_(ratio|factor|coefficient))?")
 _CORPORATE_ACTION = re.compile(r"(qfq|hfq|ex|price|cum)_?factor|(stock_)?splits?(_\w+)?|c?fac(pr|shr)|\w*复权因子")
 _TRADING_STATUS = re.compile(r"(is_)?(st|halted|suspended|paused)|是否停牌")
 

@@ -44,6 +44,9 @@ def apply_adjustment(bars: Bars, frequency: Frequency, prices: Literal["traded",
         reading = verdict.reading
         sources.append((reading.column, np.where(bars.stocks.spread(verdict.included), 1, reading.steps)))
         bases += [1 / reading.levels, bars.stocks.spread(reading.levels[bars.stocks.ends]) / reading.levels]
+    for name in bars.named(words.DIVIDEND_FACTORS)[:1]:
+        levels = bars.stocks.filled(np.where(bars[name] > 0, bars[name], np.nan))
+        sources.append((name, bars.stocks.steps(np.nan_to_num(levels, nan=1))))
     if stated:
         sources.append((stated.column, stated.steps))
 

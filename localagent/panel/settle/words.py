@@ -23,6 +23,7 @@ DELISTING_RETURNS = _words("dlret delret delistingreturn delistingret delistretu
 DELISTING_DETAILS = _words("dlstcd dlprc dlamt dlpdt")
 
 SPLITS = _words("stocksplits splitfactor splitratio splitcoefficient splits split")
+DIVIDEND_FACTORS = _words("trfd")  # Compustat's, beside its factor for splits.
 SHARE_DIVISORS = _words("cfacshr dlycumfacshr")
 TRADED_CLOSES = _words(
     """closeunadj unadjclose unadjustedclose closeunadjusted rawclose closeraw actualclose closebfq 不复权收盘
