@@ -40,8 +40,8 @@ class Session(Workbench):
         self.result: str | None = None
 
     def tools(self) -> Sequence[Tool]:
-        tools = (self.look, *([self.lookup] * self.hints), self.apply, self.check, self.finish, self.decline)
-        return [Tool.of(tool) for tool in tools]
+        reading = [Tool.of(self.look), *[Tool.of(self.lookup)] * self.hints]
+        return [*reading, Tool.of(self.apply), Tool.of(self.check), Tool.of(self.finish), Tool.of(self.decline)]
 
     def offered(self) -> Sequence[Tool]:
         if sum(exchange.failed for exchange in self.transcript) >= MAX_MISTAKES:
@@ -121,7 +121,8 @@ class Session(Workbench):
         return Spread.of(present, int(self.engine.included.sum()), is_condition(node))
 
     def _in_words(self, node: Node) -> str:
-        earlier = {step.node: Name(step.name) for step in self.program.steps if isinstance(step.node, Call)}
+        calls = (step for step in self.program.steps if isinstance(step.node, Call))
+        earlier: dict[Node, Node] = {step.node: Name(step.name) for step in calls}
         earlier.pop(node, None)
         return read_steps(Program((), substitute(node, earlier)), self.reading.language, self.engine.panel.frequency)[
             -1

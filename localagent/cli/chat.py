@@ -15,6 +15,7 @@ from localagent.errors import InputError
 
 if TYPE_CHECKING:
     from localagent.runs.job import Job
+    from localagent.runs.result import MineResult
 
 HELP = (
     "Describe a factor, then correct it. /new starts afresh, /undo goes back, /accept saves a guess, /history, /quit."
@@ -51,7 +52,7 @@ def command(
     fresh = template.model_copy(update={"earlier": None, "earlier_request": None})
     loading = template.asking("-", seed, model, setup=template.setup)
     conversation = Conversation(*load_both(loading), output, runs, report, as_json)
-    terminal, templates, jobs, results = console(stderr=True), [template], list["Job"](), []
+    terminal, templates, jobs, results = console(stderr=True), [template], list["Job"](), list["MineResult"]()
     say(terminal, "Chat:", HELP)
     for line in _lines():
         try:

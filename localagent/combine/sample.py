@@ -84,7 +84,8 @@ class Sample:
     def places_of(self, other: "Sample") -> Places:
         """Where the valid items of a part of this sample lie in its flattened matrices."""
         own = np.flatnonzero(self.valid)
-        return own.take(np.searchsorted(self.cells.take(own), other.cells[other.valid]))
+        places: Places = own.take(np.searchsorted(self.cells.take(own), other.cells[other.valid]))
+        return places
 
 
 def spread_stocks(evaluator: Evaluator, among: Places, per_date: int) -> Places:

@@ -93,7 +93,8 @@ class Run:
         formula = None if self.job.search else pasted(self.job.request, self._scope)
         if formula is None:
             return None
-        return self._as_run(as_typed(assess(formula.program.result, self.market, self.market.scorer), formula))
+        result = assess(formula.program.result, self.market, self.market.scorer)
+        return self._as_run(as_typed(result, formula, self.market))
 
     def _refused(self) -> MineResult | None:
         """What no model could build, whatever it wrote."""

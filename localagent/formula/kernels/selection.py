@@ -1,5 +1,7 @@
 """The highest k of every run of d values."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -30,7 +32,9 @@ def _by_merging(keys: Integers, d: int, k: int) -> Integers:
     def join(old: State, new: State, *_: int) -> State:
         size = min(k, len(old) + len(new))
         falling, rising = [*old[::-1], *[None] * (size - len(old))], [*[None] * (size - len(new)), *new]
-        best = [a if b is None else b if a is None else np.maximum(a, b) for a, b in zip(falling, rising, strict=True)]
+        best: list[Any] = [
+            a if b is None else b if a is None else np.maximum(a, b) for a, b in zip(falling, rising, strict=True)
+        ]
         for gap in (1 << level for level in reversed(range((size - 1).bit_length()))):
             for i in (i for i in range(size - gap) if not i & gap):
                 best[i], best[i + gap] = np.minimum(best[i], best[i + gap]), np.maximum(best[i], best[i + gap])
