@@ -40,7 +40,8 @@ def calls(window: int) -> Iterator[str]:
     """Each operator, and again for each way in which its arguments can cost more."""
     settings = {Kind.WINDOW: window, Kind.COUNT: PICKED, Kind.FRACTION: 0.2, Kind.POSITIVE: 3, Kind.GROUP: "industry"}
     dearer = {Kind.WINDOW: "length", Kind.FRACTION: "weight", Kind.SEVERAL: "open, high, volume"}
-    for operator in (each for each in OPERATORS.values() if not each.infix):
+    yield "sar(high, low, 0.02, 0.2)"  # on the close and the open, it would reverse on most bars
+    for operator in (each for each in OPERATORS.values() if not each.infix and each.name != "sar"):
         prices, conditions = iter(PRICES), iter(CONDITIONS)
         usual = {p: settings.get(p.kind) or next(conditions if p.condition else prices) for p in operator.parameters}
         other = usual | {p: dearer[p.kind] for p in usual if p.may_vary or p.kind is Kind.SEVERAL}

@@ -137,9 +137,8 @@ class Engine:
             case _:
                 return None
         if series.dtype == pl.String:
-            labels = pl.Enum(series.drop_nulls().unique().sort())
-            series = series.cast(labels).to_physical().cast(pl.Int64).fill_null(-1)
-        elif isinstance(node, Name) and series.n_chunks() == 1 and not series.has_nulls():
+            return self._kept(node, _numbered(series))
+        if isinstance(node, Name) and series.n_chunks() == 1 and not series.has_nulls():
             return series.to_numpy()  # a view, which costs nothing to make again
         return self._kept(node, series.to_numpy())
 
@@ -147,6 +146,13 @@ class Engine:
         column.flags.writeable = False
         self.cache.put(node, column)
         return column
+
+
+def _numbered(text: pl.Series) -> Column:
+    """Each label's place in order, and -1 for none. A stock's label seldom changes, so this works on runs."""
+    runs = text.rle().struct.unnest()
+    labels = pl.Enum(runs["value"].drop_nulls().unique().sort())
+    return runs["value"].cast(labels).to_physical().cast(pl.Int64).fill_null(-1).to_numpy().repeat(runs["len"])
 
 
 def _computed_on(bars: pl.DataFrame, node: Node) -> Floats:

@@ -14,22 +14,31 @@ def parabolic_stops(high: Floats, low: Floats, step: float, most: float, bars: B
     for rows in np.split(usable, usable.searchsorted(bars.lengths.cumsum()[:-1])):
         if len(rows) > 1:
             highs, lows = (rounded(prices[rows]).tolist() for prices in (high, low))
-            result[rows[1:]] = list(_of_one_stock(highs, lows, min(step, most), most))
+            result[rows[1:]] = np.fromiter(_of_one_stock(highs, lows, min(step, most), most), float, len(rows) - 1)
     return result
 
 
 def _of_one_stock(highs: list[float], lows: list[float], step: float, most: float) -> Iterator[float]:
+    """On the path of every bar, `if` stands for `min` and `max`, whose calls would take most of the time."""
     rising = lows[0] - lows[1] <= max(highs[1] - highs[0], 0)
     stop, extreme, pace = (lows[0], highs[1], step) if rising else (highs[0], lows[1], step)
     last_high, last_low = highs[1], lows[1]
     for high, low in zip(highs[1:], lows[1:], strict=True):
-        if rising and low <= stop:
-            rising, stop, extreme, pace = False, max(extreme, last_high, high), low, step
-        elif not rising and high >= stop:
+        if rising:
+            if low <= stop:
+                rising, stop, extreme, pace = False, max(extreme, last_high, high), low, step
+            elif high > extreme:
+                extreme, pace = high, pace + step if pace + step < most else most
+        elif high >= stop:
             rising, stop, extreme, pace = True, min(extreme, last_low, low), high, step
-        elif high > extreme if rising else low < extreme:
-            extreme, pace = high if rising else low, min(pace + step, most)
+        elif low < extreme:
+            extreme, pace = low, pace + step if pace + step < most else most
         yield stop
         stop += pace * (extreme - stop)
-        stop = min(stop, last_low, low) if rising else max(stop, last_high, high)
+        if rising:
+            stop = last_low if last_low < stop else stop
+            stop = low if low < stop else stop
+        else:
+            stop = last_high if last_high > stop else stop
+            stop = high if high > stop else stop
         last_high, last_low = high, low
