@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
+from localagent.formula.operators import named
+from localagent.formula.registry import Measure, Rule
 from localagent.formula.tree import Call, Name, Node, Number, parts
 from localagent.formula.units import is_sensible
 from localagent.request.mentions import UNASKED
@@ -14,6 +16,7 @@ from localagent.request.reading import Part, Reading
 _USUAL_CONSTANTS = {0, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 1, 2, 3, 4, 100, 250, 252}
 _LABELLED = r"(?:s&p|russell|csi|nasdaq|alpha|gtja|wq|market|number|#|log|\^|since|in) ?{}\b(?!\.)"
 _SHARED_WINDOW = re.compile(r"\b(both|all|each|same|its|this|window)\b")
+_AMOUNTS = {"open", "high", "low", "close", "volume", "amount", "vwap", "returns", "cap", "turnover"}
 _EVERYDAY_COLUMNS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size", "name"}
 
 
@@ -143,6 +146,17 @@ def _unasked_numbers(reading: Reading, text: str) -> Iterator[float]:
     return (number for number in numbers_in(text) if number not in allowed)
 
 
+def is_condition(node: Node) -> bool:
+    return isinstance(node, Call) and node.operator in named(Measure.CONDITION, Rule.COMPARISON) | {"and", "or", "not"}
+
+
+def _is_an_amount(node: Node) -> bool:
+    """Whether prices or volumes reach the value without passing through a condition."""
+    if isinstance(node, Call):
+        return not is_condition(node) and any(map(_is_an_amount, node.arguments))
+    return isinstance(node, Name) and node.name in _AMOUNTS
+
+
 def _slips(reading: Reading, text: str, node: Node) -> Iterator[str]:
     """What hardly anyone asks for: `high - low / close`, which lacks a bracket, or `where(c, x, x)`."""
     bars = {quantity.value for quantity in reading.quantities if quantity.unit is Unit.BARS}
@@ -154,6 +168,8 @@ def _slips(reading: Reading, text: str, node: Node) -> Iterator[str]:
                 left == right
             ):
                 yield "the same term twice"
+            case Call("and" | "or" | "not" | "any" | "every" | "count", operands) if any(map(_is_an_amount, operands)):
+                yield "a quantity where a yes or no belongs"
             case Call("+" | "-" | "<" | ">" | "<=" | ">=", (left, right)) if is_sensible(left) and is_sensible(right):
                 if not is_sensible(call):
                     yield "terms of unlike units"

@@ -113,6 +113,9 @@ class General(_ModelPolicy):
     def narrowed(self, tools: Sequence[Tool]) -> list[Tool]:
         if not isinstance(session := self.bench, Session):
             return list(tools)
+        if answer := self._undoubted_answer(session):  # Asked to go on, it would only spoil it.
+            finish = Tool.of(session.finish)
+            return [self._thinking(finish, [FOR_TOOL["finish"]], name=literal(answer))]
         return [
             self._thinking(tool, list(step_thoughts(session)), name=literal(session.next_name))
             if tool.name == "apply"
@@ -122,6 +125,13 @@ class General(_ModelPolicy):
 
     def spelling(self, thought: Thought) -> str:
         return thought.text
+
+    def _undoubted_answer(self, session: Session) -> str | None:
+        last = session.transcript[-1] if session.transcript and self.brief.hints else None
+        if last is None or last.failed or last.turn.thought not in (WHOLE.text, JOIN.text):
+            return None
+        name = last.turn.action_input["name"]
+        return None if session.doubts(name) else name
 
     @cached_property
     def _opening(self) -> list[Message]:

@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from localagent.agent.tools import Mistake, Tool
-from localagent.assistant.doubts import Doubt, Evidence, missing, unasked
+from localagent.assistant.doubts import Doubt, Evidence, is_condition, missing, unasked
 from localagent.assistant.grammar import DefinedName, Formula, NewName
 from localagent.assistant.names import EARLIER, stand_ins
 from localagent.assistant.results import Computed, Ended, Spread
 from localagent.assistant.workbench import Workbench
+from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
-from localagent.formula.operators import named
 from localagent.formula.program import Program
 from localagent.formula.readback import read_steps
-from localagent.formula.registry import Measure, Rule
 from localagent.formula.tree import Call, Name, Node, substitute
 from localagent.request.reading import Part, Reading
 
@@ -56,9 +56,7 @@ class Session(Workbench):
 
     def apply(self, formula: Formula, name: NewName) -> Computed:
         """Compute one step and name it. Later steps may use the name."""
-        node = self._parsed(formula)
-        if same := next((step.name for step in self.program.steps if step.node == node), None):
-            raise Mistake(f"{same} is that already. Write the next step, or finish.")
+        node = self._new(formula)
         spread, words = self._spread(name, node), self._in_words(node)
         self.program, self.scope = self.program.then(name, node), self.scope.defining({name: node})
         self.written[name] = formula
@@ -102,9 +100,19 @@ class Session(Workbench):
 
     def draft_doubts(self, formula: str, clauses: Sequence[Part]) -> list[Doubt]:
         """About a step that is not yet taken, as the answer to these clauses."""
+        node = self._new(formula)
+        found = missing(self.reading, clauses, self.evidence(self.steps_of(formula), (formula, node)))
+        found += unasked(self.reading, formula, node, self.evidence([]))
+        with suppress(InputError):  # What the data forbids must be reported, and not be written around.
+            if self._spread(self.next_name, node).holds in (0, 1) and clauses:  # All steps at once may be rare.
+                found.append(Doubt("a condition that never varies"))
+        return found
+
+    def _new(self, formula: str) -> Node:
         node = self._parsed(formula)
-        lacking = missing(self.reading, clauses, self.evidence(self.steps_of(formula), (formula, node)))
-        return [*lacking, *unasked(self.reading, formula, node, self.evidence([]))]
+        if same := next((step.name for step in self.program.steps if step.node == node), None):
+            raise Mistake(f"{same} is that already. Write the next step, or finish.")
+        return node
 
     def _named(self, name: str) -> Node:
         if name not in self.written:
@@ -127,7 +135,3 @@ class Session(Workbench):
         return read_steps(Program((), substitute(node, earlier)), self.reading.language, self.engine.panel.frequency)[
             -1
         ][1]
-
-
-def is_condition(node: Node) -> bool:
-    return isinstance(node, Call) and node.operator in named(Measure.CONDITION, Rule.COMPARISON) | {"and", "or", "not"}

@@ -41,6 +41,7 @@ def doubts_about(request, formula, scope=SCOPE):
             "where(returns > 0, volume, volume)",
             "the formula has the same term twice,",
         ),
+        ("up, by its 5-day return", "returns > 0 and pct_change(close, 5)", "the formula has a quantity where a yes"),
         ("return above 5%", "returns > 5", "the request has 0.05,"),
         ("今天涨停的股票", "returns > 0", "the request has a price limit,"),
         ("close price above $20", "returns", "the request has 20,"),

@@ -95,6 +95,12 @@ def test_the_requests_numbers_steer_a_draft_unless_hints_are_off(run):
     assert 0 == right < wrong < invalid and not any(costs(hints=False))
 
 
+def test_a_draft_that_never_holds_on_the_data_costs_more(run):
+    _, calls = run(PROMPT_VERSION, turn("all", "close"), request="close within 5% of the 9-day high")
+    right, never = (calls[0][2].cost(turn("all", f"close >= (1 {sign} 0.05) * ts_max(high, 9)")) for sign in "-+")
+    assert 0 == right < never
+
+
 def test_without_hints_a_general_model_gets_nothing_from_the_catalogue(run):
     _, [(prompt, grammar, _)] = run(None, turn("The whole request.", "close"), request="6日RSI")
     assert prompt[-1].content == "Request: 6日RSI"

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from localagent.assistant.doubts import is_condition
 from localagent.assistant.names import contracted
-from localagent.assistant.session import is_condition
 from localagent.catalogue.entries import ENTRIES
 from localagent.formula.checker import Invocation, Scope
 from localagent.formula.native import Native
