@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ from training.data.__main__ import shape_of
 FOLDER = Path(__file__).resolve().parents[2] / "data/requests"
 SETS = {
     name: [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
-    for name in ("tuning", "held_out", "tuning_varied", "outside")
+    for name in ("tuning", "held_out", "tuning_varied", "outside", "tuning_informal", "follow_ups")
 }
 SCOPE = Scope(numeric=("open", "high", "low", "close", "volume"), text=("sector",))
 every_set = pytest.mark.parametrize("name", SETS)
@@ -29,13 +30,13 @@ def lines_failing(name, check):
     return [number for number, line in enumerate(SETS[name], 1) if not check(line)]
 
 
-@pytest.mark.parametrize("name", ["tuning_varied", "outside"])
+@pytest.mark.parametrize("name", ["tuning_varied", "outside", "tuning_informal", "follow_ups"])
 def test_every_accepted_formula_is_valid(name):
     """These sets screen for events that are too rare to occur in a small simulated market."""
 
     def valid(formula):
         try:
-            return bool(parse(formula, SCOPE))
+            return bool(parse(formula, replace(SCOPE, numeric=(*SCOPE.numeric, "amount", "vwap", "cap", "turnover"))))
         except InputError:
             return False
 

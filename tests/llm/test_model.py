@@ -49,7 +49,7 @@ def batches_read(monkeypatch):
 
 def test_a_model_that_writes_noise_writes_only_valid_turns(qwen, small_market):
     bench = session_for(small_market)
-    bench.apply("close", "f1")
+    bench.apply("streak(returns > 0) + 2", "f1")  # A step may stand as a window.
     applying = [tool for tool in bench.tools() if tool.name == "apply"]
     actions = set()
     for seed in range(50):
