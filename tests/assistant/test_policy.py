@@ -96,9 +96,17 @@ def test_the_requests_numbers_steer_a_draft_unless_hints_are_off(run):
 
 
 def test_a_draft_that_never_holds_on_the_data_costs_more(run):
-    _, calls = run(PROMPT_VERSION, turn("all", "close"), request="close within 5% of the 9-day high")
+    _, calls = run(PROMPT_VERSION, turn("all", "close"), request="close within 5% of the 9-day high", hints=True)
     right, never = (calls[0][2].cost(turn("all", f"close >= (1 {sign} 0.05) * ts_max(high, 9)")) for sign in "-+")
     assert 0 == right < never
+
+
+@pytest.mark.parametrize(("formula", "goes_on"), [("delay(close, 9)", False), ("delay(close, 7)", True)])
+def test_a_general_model_goes_on_from_a_whole_answer_only_if_it_is_doubted(run, monkeypatch, formula, goes_on):
+    monkeypatch.setattr("localagent.assistant.prompt.nearest_examples", lambda *_: iter(()))
+    turns = turn("The whole request.", formula), turn("Nothing is left.")
+    _, calls = run(None, *turns, request="close 9 days ago", hints=True)
+    assert allows(calls[1][1], turn("The whole request.", "close", "f2")) is goes_on
 
 
 def test_without_hints_a_general_model_gets_nothing_from_the_catalogue(run):
