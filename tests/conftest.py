@@ -98,7 +98,7 @@ def default_gguf(users_cache):
 
 
 @pytest.fixture(scope="session")
-def stock_gguf(users_cache):
+def general_gguf(users_cache):
     """A real general-purpose model with K-quants, whose logits show any change in how a prompt is batched."""
     from localagent.llm.download import pull
 

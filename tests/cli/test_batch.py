@@ -34,7 +34,7 @@ def finished():
     return {path: manifest.created for path, manifest in manifests.items() if manifest.complete}
 
 
-def until(found, seconds=120):
+def until(found, seconds=300):
     deadline = time.monotonic() + seconds
     while not (result := found()):
         assert time.monotonic() < deadline

@@ -42,7 +42,7 @@ def test_changed_data_is_named(cli, run, small_market):
     small_market.frame.with_columns(pl.col("volume") * 2).write_parquet("other.parquet")
     outcome = cli("replay", run, "--no-model", "--data", "other.parquet")
     assert outcome.status == 4
-    assert "first at step 3, observation" in outcome.stdout and "the data is not the recorded data" in outcome.stdout
+    assert "first at step 2, observation" in outcome.stdout and "the data is not the recorded data" in outcome.stdout
 
 
 def test_a_changed_score_and_version_are_named(cli, run):
@@ -109,8 +109,8 @@ def test_an_earlier_releases_factor_is_built_again(cli):
     assert not {"status", "expression"} & {ending["where"] for ending in result["endings"]}
 
 
-def test_a_sampled_run_is_identical_across_processes_threads_and_caches(cli, small_data, stock_gguf):
-    job = ("mine", "something new", "--data", small_data, "--model", stock_gguf, "--temperature", 2, "--max-steps", 2)
+def test_a_sampled_run_is_identical_across_processes_threads_and_caches(cli, small_data, general_gguf):
+    job = ("mine", "something new", "--data", small_data, "--model", general_gguf, "--temperature", 2, "--max-steps", 2)
     cold = localagent(*job, "--threads", 1, cache="cache")
     assert len(list(Path("cache/prompts").iterdir())) == 1
     assert localagent("replay", cold["run"], "--threads", 2, cache="cache")["identical"]

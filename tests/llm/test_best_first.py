@@ -71,11 +71,11 @@ def test_a_model_in_doubt_stops_after_a_few_drafts():
     assert len(costed) == MAX_DRAFTS
 
 
-def test_a_real_model_rewinds_to_an_alternative(stock_gguf):
+def test_a_real_model_rewinds_to_an_alternative(general_gguf):
     grammar = r"""start: "{\"thought\":\"\",\"action\":\"say\",\"action_input\":{\"day\":\"" DAY "day\"}}"
 DAY: "Mon" | "Fri" | "Sun"
 """
-    model, messages = GgufModel(stock_gguf, ModelOptions(threads=1)), [Message("user", "Name a day of the week.")]
+    model, messages = GgufModel(general_gguf, ModelOptions(threads=1)), [Message("user", "Name a day of the week.")]
     greedy = model.write(messages, grammar, Decoding())
     refusing = Decoding(cost=lambda turn: 50.0 * (turn == greedy))
     other = model.write(messages, grammar, refusing)

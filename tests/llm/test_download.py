@@ -8,8 +8,8 @@ from localagent.llm.convert import ADAPTER_FORMAT, Adapter
 from localagent.llm.download import default_model, default_path
 
 
-def test_a_converted_model_speaks_through_its_own_template(stock_gguf):
-    llama = Llama(str(stock_gguf), n_threads=1, n_threads_batch=1, verbose=False)
+def test_a_converted_model_speaks_through_its_own_template(general_gguf):
+    llama = Llama(str(general_gguf), n_threads=1, n_threads_batch=1, verbose=False)
     question = [{"role": "user", "content": "What is the capital of France?"}]
     answer = llama.create_chat_completion(question, temperature=0, max_tokens=12)
     assert "Paris" in answer["choices"][0]["message"]["content"]

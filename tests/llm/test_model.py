@@ -35,7 +35,7 @@ def qwen(request, shared):
 
 
 @pytest.fixture
-def empty_cache(stock_gguf, tmp_path, monkeypatch):
+def empty_cache(general_gguf, tmp_path, monkeypatch):
     monkeypatch.setenv("LOCALAGENT_CACHE", str(tmp_path))
     return tmp_path / "prompts"
 
@@ -135,7 +135,7 @@ def test_ctrl_c_during_decoding_is_not_swallowed(qwen, monkeypatch):
         qwen.write([Message("user", "go")], SENTENCE, Decoding())
 
 
-def test_no_cache_changes_the_logits(stock_gguf, empty_cache, monkeypatch):
+def test_no_cache_changes_the_logits(general_gguf, empty_cache, monkeypatch):
     seen, logits_after = [], Context.logits_after
 
     def watched(self, tokens):
@@ -150,8 +150,8 @@ def test_no_cache_changes_the_logits(stock_gguf, empty_cache, monkeypatch):
     monkeypatch.setattr(Context, "logits_after", watched)
     first = [STANDING, Message("user", "Say something.")]
     second = [*first, Message("assistant", "Prices move."), Message("user", "And?")]
-    cold, cold_tokens = write(GgufModel(stock_gguf, ONE_THREAD), second)
-    model = GgufModel(stock_gguf, ModelOptions(threads=2))
+    cold, cold_tokens = write(GgufModel(general_gguf, ONE_THREAD), second)
+    model = GgufModel(general_gguf, ModelOptions(threads=2))
     from_disk, disk_tokens = write(model, second)
     write(model, first)
     from_memory, memory_tokens = write(model, second)
@@ -162,13 +162,13 @@ def test_no_cache_changes_the_logits(stock_gguf, empty_cache, monkeypatch):
     whole = state.read_bytes()
     for damaged in (b"", whole[:1000], whole[:5000] + bytes(4000) + whole[9000:]):
         state.write_bytes(damaged)
-        assert write(GgufModel(stock_gguf, ONE_THREAD), second) == (cold, cold_tokens)
+        assert write(GgufModel(general_gguf, ONE_THREAD), second) == (cold, cold_tokens)
         assert state.read_bytes() == whole
 
 
 @pytest.mark.parametrize(("kept", "cause"), [(0, "not a GGUF"), (100, "truncated"), (-4096, "truncated")])
-def test_a_truncated_model_is_refused(stock_gguf, tmp_path, kept, cause):
-    (path := tmp_path / "cut.gguf").write_bytes(stock_gguf.read_bytes()[:kept])
+def test_a_truncated_model_is_refused(general_gguf, tmp_path, kept, cause):
+    (path := tmp_path / "cut.gguf").write_bytes(general_gguf.read_bytes()[:kept])
     with pytest.raises(InputError, match=cause):
         GgufModel(path, ONE_THREAD)
 
