@@ -38,6 +38,8 @@ class Decoding:
     """At temperature 0, how much likelier than a free draft this one must be, in nats, to be preferred."""
     hasty: bool = False
     """Take the first draft that costs nothing."""
+    surprise_weight: float = 1.0
+    """How much of a draft's surprise counts against its chance of being right."""
 
 
 class Model(Protocol):

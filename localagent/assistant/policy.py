@@ -43,6 +43,7 @@ def policy_for(model: Model, brief: Brief) -> Policy:
 
 class _ModelPolicy(ABC):
     hasty: bool
+    surprise_weight: float
 
     def __init__(self, model: Model, brief: Brief) -> None:
         self.model, self.brief, self.bench = model, brief, brief.bench
@@ -75,6 +76,7 @@ class _ModelPolicy(ABC):
             barred=[turn.deed for turn in barred],
             cost=self._cost if brief.hints else lambda turn: 0.0,
             hasty=self.hasty,
+            surprise_weight=self.surprise_weight,
         )
         turn = self.model.write(self.prompt(), turn_grammar(tools, rules), decoding)
         thought = self._thoughts.get(turn.thought)
@@ -101,6 +103,7 @@ class General(_ModelPolicy):
     """Any instruction-tuned model, which is told what to do and shown examples."""
 
     hasty = True  # To it, a shorter formula is nearly always likelier.
+    surprise_weight = 1 / 3  # It was never taught our spelling, so it hesitates over right formulas too.
 
     def prompt(self) -> Prompt:
         """It forgets the oldest steps if the context is full."""
@@ -144,6 +147,7 @@ class Specialist(_ModelPolicy):
     """Our own model, which was trained on the way through a request and needs no instructions."""
 
     hasty = False
+    surprise_weight = 1.0
 
     def prompt(self) -> Prompt:
         brief = self.brief

@@ -53,7 +53,8 @@ class GgufModel:
                 chances: dict[str, float] = {}
                 for turn, each in zip(turns, weighed, strict=True):
                     argument = next(iter(turn.action_input.values()), "")
-                    chances[argument] = round(chances.get(argument, 0) + math.exp(-each.surprise), 4)
+                    chance = math.exp(-each.surprise * decoding.surprise_weight)
+                    chances[argument] = round(chances.get(argument, 0) + chance, 4)
                 return turns[0].model_copy(update={"drafts": chances})
         allowed = self._decoder.barring(draft_from, decoding.barred)
         return Turn.model_validate_json(sampled(allowed, np.random.default_rng(decoding.seed), decoding.temperature))
