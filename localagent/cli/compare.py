@@ -97,7 +97,7 @@ def _scores(comparison: "Comparison", rows: list["Row"], width: int) -> "Table":
             f"#{numbers[row.closest]} {decimal(row.closest_correlation, 2):>5}" if row.closest else "" for row in rows
         ]
         columns["Closest"] = closest
-    room = width - len(str(len(rows))) - 2 - min(max(len(row.name) for row in rows), NARROWEST_NAME)
+    room = width - len(str(len(rows))) - 2 - min(max(len("Factor"), *(len(row.name) for row in rows)), NARROWEST_NAME)
     for spare in ("Coverage", "IC", "IR", "Drawdown", "Turnover", "Beyond", "Top IR", "Top"):
         if sum(max(len(title), *map(len, cells)) + 2 for title, cells in columns.items()) > room:
             columns.pop(spare, None)

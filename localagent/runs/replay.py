@@ -112,11 +112,12 @@ def _endings(recorded: Manifest, replayed: Manifest) -> Iterator[Difference]:
 
 
 def _changes(recorded: Manifest, replayed: Manifest, differs: bool) -> Iterator[str]:
+    then, now = dict(recorded.versions), replayed.versions
     if replayed.model_sha256 not in (None, recorded.model_sha256):
         yield "the model is not the recorded one"
     if replayed.data_sha256 != recorded.data_sha256:
-        yield "the data is not the recorded data"
-    then, now = dict(recorded.versions), replayed.versions
+        same_release = then.get("localagent") == now["localagent"]
+        yield "the data is not the recorded data" + ("" if same_release else ", or this release reads it differently")
     if (release := then.pop("localagent", None)) != now["localagent"]:
         yield f"localagent {release} made the record, and this is {now['localagent']}: see its changelog"
         if differs:

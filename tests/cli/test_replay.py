@@ -93,6 +93,11 @@ def test_a_stored_record_opens_whole(folder):
     assert [step.model_dump(mode="json", exclude_unset=True) for step in steps] == lines
 
 
+def test_a_stored_follow_up_is_built_again(cli):
+    result = cli("replay", RECORDS / "v2-follow-up", "--no-model", "--json").json
+    assert not {"status", "expression"} & {ending["where"] for ending in result["endings"]}
+
+
 def test_an_earlier_releases_search_says_who_made_it_and_what_differs(cli):
     outcome = cli("replay", RECORDS / "v1-search", "--no-model", "--json")
     changes = " ".join(outcome.json["changes"])
