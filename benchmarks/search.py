@@ -1,22 +1,27 @@
-"""How well and how fast `discover` and `mine --search` do, with no model.
+"""How well and how fast `discover` and `mine --search` do.
 
     python -m benchmarks.search sets PANEL RESULTS.jsonl
-    python -m benchmarks.search ideas PANEL RESULTS.jsonl
+    python -m benchmarks.search ideas PANEL RESULTS.jsonl [--model GGUF]
+    python -m benchmarks.search wordings PANEL RESULTS.jsonl --model GGUF
     python -m benchmarks.search markets
     python -m benchmarks.search cost PANEL
+    python -m benchmarks.search released PANEL SOURCE
 
-`sets` and `ideas` append each finished arm to RESULTS and skip those already there, so they can be stopped, and each
+The first three append each finished arm to RESULTS and skip those already there, so they can be stopped, and each
 arm meets the holdout once. With --develop they drop the last quarter of the dates first: tune only on that.
 """
 
 import json
 import resource
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean, median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -24,6 +29,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.search_peers.baselines import classics
+from localagent.agent.loop import Model
 from localagent.combine.evaluator import Evaluator
 from localagent.combine.sample import Sample
 from localagent.formula.checker import Scope
@@ -32,9 +38,15 @@ from localagent.formula.kernels.floats import Floats
 from localagent.formula.parser import parse
 from localagent.formula.printer import to_text
 from localagent.formula.tree import Node
+from localagent.llm.options import ModelOptions
 from localagent.panel.load import load_panel
 from localagent.panel.panel import Panel
 from localagent.panel.simulate import PLANTED, simulated_market
+from localagent.runs.discover import without_model
+from localagent.runs.job import Job
+from localagent.runs.market import Market
+from localagent.runs.mine import Run
+from localagent.runs.models import load_model
 from localagent.scoring.analysis import AnalysisOptions
 from localagent.scoring.backtest import Backtest
 from localagent.scoring.correlations import Correlator
@@ -46,10 +58,29 @@ from localagent.search.outcome import SearchOutcome
 from localagent.search.study import Study
 
 IDEAS = ("price-volume divergence", "short-term reversal", "volatility", "abnormal volume", "overnight gap")
+WORDINGS = (
+    "stocks that close near the day's low",
+    "lottery-like stocks",
+    "stocks that move with the market",
+    "buying pressure builds up quietly",
+    "sellers are exhausted after a long slide",
+)
+"""Ideas in words that are no catalogue name."""
+RELEASED_SEARCH = """
+import pathlib, sys, time
+from localagent.mining.search.options import SearchOptions
+from localagent.mining.search.study import Study
+from localagent.panel.load import load_panel
+panel, started = load_panel(pathlib.Path(sys.argv[1])), time.process_time()
+study = Study(panel, SearchOptions(), idea="volatility")
+study.refine()
+print(study.conclude().trials, time.process_time() - started)
+"""
 EFFECTS = ("price-volume correlation", "overnight gap", "volume surge")
 """The fourth that is planted, reversal, is one of the objective's controls."""
 IN_THE_SET = 0.6
 TOP, HORIZON = 50, 5
+HEADING = "| | Residual rank IC | Rank IC | Top 50 excess | CPU seconds |\n|---|---|---|---|---|"
 FILE = click.Path(exists=True, path_type=Path)
 Cell = dict[str, Any]
 
@@ -76,6 +107,7 @@ class Table:
         started, scorer = time.process_time(), self._scorer
         factor, notes = make()
         cell = {"arm": arm, "start": str(self._start), "seconds": time.process_time() - started, **notes}
+        cell["gigabytes"] = peak_gigabytes()
         values = factor if isinstance(factor, np.ndarray) else scorer.engine.array(factor)
         cell["expression"] = None if isinstance(factor, np.ndarray) else to_text(factor)
         backtest = Backtest.plan(scorer.quotes, AnalysisOptions(top=TOP), scorer.delay)
@@ -100,6 +132,10 @@ class Table:
         click.echo(f"{label}: {ratio:.2f}×, paired difference {with_error(self.daily(*ours) - self.daily(*theirs))}")
 
 
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
 def with_error(daily: Floats) -> str:
     test = newey_west(daily, HORIZON)
     return f"{test.mean:.4f} ± {test.standard_error:.4f}" if test else "n/a"
@@ -115,6 +151,17 @@ def found(panel: Panel, idea: str = "", seed: int = 0, **options: Any) -> tuple[
     outcome = searched(panel, idea, seed, **options)
     notes = {"trials": outcome.trials, "factors": len(outcome.factors), "alone": outcome.runners_up[0].expression}
     return parse(outcome.expression, Scope.of(panel)), notes
+
+
+def steered(panel: Panel, idea: str, model: Model, **options: Any) -> tuple[Node | Floats, Cell]:
+    """Through the agent's loop. A search that ends with no factor has no values."""
+    job = Job(request=idea, search=SearchOptions(**options))
+    with TemporaryDirectory() as folder:
+        result = Run(job, Market(job.setup, panel), model, Path(folder)).execute()
+    notes = {"steps": [[step.action, step.action_input, step.observation] for step in result.steps]}
+    return parse(result.expression, Scope.of(panel)) if result.expression else np.full(
+        panel.frame.height, np.nan
+    ), notes
 
 
 @click.group(help=__doc__)
@@ -141,7 +188,7 @@ def sets(data: Path, results: Path, develop: bool, seeds: int) -> None:
     peers = {"Alpha158, ridge": peer.ridge, "Alpha158, LightGBM": peer.lightgbm}
     for arm, make in peers.items():
         table.run(arm, make)
-    click.echo("| | Residual rank IC | Rank IC | Top 50 excess | CPU seconds |\n|---|---|---|---|---|")
+    click.echo(HEADING)
     for arm in (*ours, *peers):
         table.row(arm, arm)
     if ours:
@@ -152,7 +199,8 @@ def sets(data: Path, results: Path, develop: bool, seeds: int) -> None:
 
 @main.command()
 @tabulating
-def ideas(data: Path, results: Path, develop: bool) -> None:
+@click.option("--model", type=FILE, help="Also search with this model's proposals.")
+def ideas(data: Path, results: Path, develop: bool, model: Path | None) -> None:
     """`mine --search` at its default trials and a fifth of them, against the classic factors."""
     table, usual = Table(data, results, develop), SearchOptions()
     picks = cache(lambda: classics(table.evaluator, usual.factors))
@@ -164,7 +212,13 @@ def ideas(data: Path, results: Path, develop: bool) -> None:
         table.run(fifth, partial(found, table.panel, idea, trials=usual.trials // 5))
         single = parse(table.cells[whole]["alone"], Scope.of(table.panel))
         table.run(alone, partial(lambda node: (node, {}), single))
-    click.echo("| | Residual rank IC | Rank IC | Top 50 excess | CPU seconds |\n|---|---|---|---|---|")
+    if model:
+        proposer, arms["with the model"] = load_model(ModelOptions(path=model, threads=1)), []
+        for idea in IDEAS:
+            arms["with the model"].append(arm := f"{idea}, with the model")
+            table.run(arm, partial(steered, table.panel, idea, proposer))
+        table.versus("With the model against without", arms["with the model"], arms["default"])
+    click.echo(HEADING)
     for arm in ("best classic", "blend of classics", *(arm for each in arms.values() for arm in each)):
         table.row(arm, arm)
     for kind, each in arms.items():
@@ -176,6 +230,21 @@ def ideas(data: Path, results: Path, develop: bool) -> None:
     table.versus("Single formulas against the best classic", arms["best formula alone"], ["best classic"])
     cells = [table.cells[arm] for arm in arms["default"]]
     click.echo(f"Trials a CPU second: {sum(c['trials'] for c in cells) / sum(c['seconds'] for c in cells):.1f}")
+
+
+@main.command()
+@tabulating
+@click.option("--model", type=FILE, required=True)
+@click.option("--trials", default=400)
+def wordings(data: Path, results: Path, develop: bool, model: Path, trials: int) -> None:
+    """`mine --search` with a model and with none, on ideas that the catalogue does not name."""
+    table = Table(data, results, develop)
+    models = {"without": without_model(), "with": load_model(ModelOptions(path=model, threads=1))}
+    click.echo("| | Without | With |\n|---|---|---|")
+    for idea in WORDINGS:
+        for kind, proposer in models.items():
+            table.run(f"{idea}, {kind}", partial(steered, table.panel, idea, proposer, trials=trials))
+        click.echo(f"| {idea} | {' | '.join(with_error(table.daily(f'{idea}, {kind}')) for kind in models)} |")
 
 
 @main.command()
@@ -216,9 +285,19 @@ def cost(data: Path, copies: int) -> None:
         panel = replace(panel, frame=pl.concat(map(jittered, range(copies)), rechunk=True), **rows)
     started = time.process_time()
     outcome = searched(panel, discover=True)
-    Engine(panel).values(parse(outcome.expression, Scope.of(panel)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    click.echo(f"{panel.frame.height:,} bars: {time.process_time() - started:.0f} CPU seconds, {peak:.1f} GB")
+    seconds = time.process_time() - started
+    click.echo(f"{panel.frame.height:,} bars: {seconds:.0f} CPU seconds, {peak_gigabytes():.1f} GB")
+    click.echo(f"{outcome.trials:,} trials, {outcome.trials / seconds:.1f} a second")
+
+
+@main.command()
+@click.argument("data", type=FILE)
+@click.argument("source", type=FILE)
+def released(data: Path, source: Path) -> None:
+    """The time of the default search at commit 2940aa4, which is checked out in SOURCE."""
+    command = [sys.executable, "-c", RELEASED_SEARCH, str(data.absolute())]
+    trials, seconds = map(float, subprocess.check_output(command, cwd=source).split())
+    click.echo(f"{trials:,.0f} trials: {seconds:.0f} CPU seconds, {trials / seconds:.1f} a second")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from localagent.search.study import Study
 
 TUNING_STEP = 4
 """Neighbouring dates share most of their label, so tuning uses every fourth. The final fit uses all."""
-RIDGES = (0.001, 0.01, 0.1, 1.0)
+RIDGES = (0.0001, 0.001, 0.01, 0.1, 1.0)
 TREES: dict[str, Any] = {"learning_rate": 0.06, "feature_fraction": 0.3, "max_bin": 63, "verbose": -1, "seed": 0}
 SHAPES = ({"num_leaves": 15, "min_data_in_leaf": 1000}, {"num_leaves": 63, "min_data_in_leaf": 300})
 ROUNDS = (100, 200, 300)

@@ -54,6 +54,9 @@ class Refinement:
         self._seed, self._discover = seed, discover
         self._terms = 2 * factors
         self._places = collection.sample.places_of(trials.screen)
+        # Most draws repeat an earlier one, and reading and checking them again costs as much as screening.
+        self._read: dict[str, Node | None] = {}
+        self._met: set[Draw] = set()
 
     def open(self, starts: Sequence[Node]) -> None:
         """The first round: the library, the user's columns, the templates and the catalogue, whatever they score."""
@@ -142,8 +145,9 @@ class Refinement:
                 yield found
 
     def _tried(self, node: Node, core: Core | None, longest: int) -> tuple[Trial, Core | None] | None:
-        if self.cores and core is None:
+        if (self.cores and core is None) or (node, core) in self._met:
             return None
+        self._met.add((node, core))
         try:
             node = self.trials.sound(node)
             if has_cancelling_step(node) or has_hasty_step(node):
@@ -164,11 +168,12 @@ class Refinement:
         return None if not cores else random.choice(cores) if random else cores[0]
 
     def _parsed(self, formulas: Sequence[str]) -> list[Node]:
-        nodes = []
         for formula in formulas:
-            with suppress(InputError):
-                nodes.append(parse(formula, self.scope))
-        return nodes
+            if formula not in self._read:
+                self._read[formula] = None
+                with suppress(InputError):
+                    self._read[formula] = parse(formula, self.scope)
+        return [node for formula in formulas if (node := self._read[formula]) is not None]
 
 
 def _groups(panel: Panel) -> tuple[str, ...]:
