@@ -20,7 +20,7 @@ BESIDE_RESUME = {"resume", "output", "runs", "report", "as_json"}
 
 @click.command("discover", cls=DashesAreText)
 @click.argument("idea", default="")
-@click.option("--factors", type=int, metavar="N", help="The most factors in the set. [default: 20]")
+@click.option("--factors", type=int, metavar="N", help="The most factors in the set. [default: 40]")
 @click.option("--trials", type=int, metavar="N", help="How many distinct formulas to score. [default: 12000]")
 @click.option("--minutes", type=float, metavar="M", help="Start no trial after this long.")
 @click.option("--objective", type=click.Choice(["residual_rank_ic", "rank_ic", "ic"]), default="residual_rank_ic")

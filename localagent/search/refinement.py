@@ -35,6 +35,8 @@ FRESH_SHARE, FRESH_SHARE_ON_AN_IDEA = 0.5, 0.25
 PATIENCE = 500
 """Draws in a row that give nothing new before the neighbourhood counts as exhausted."""
 MIN_GROUP = 4
+JUDGED_AGAINST = 40
+"""The most terms that the screen regresses out of a trial."""
 
 Draw = tuple[Node, Core | None]
 
@@ -52,7 +54,7 @@ class Refinement:
         self.columns = [name for name in own_columns(self.scope) if name not in trials.barred]
         self.longest_window = max(len(collection.sample.evaluator.dates) // 6, 5)
         self._seed, self._discover = seed, discover
-        self._terms = 2 * factors
+        self._terms = min(2 * factors, JUDGED_AGAINST)
         self._places = collection.sample.places_of(trials.screen)
         # Most draws repeat an earlier one, and reading and checking them again costs as much as screening.
         self._read: dict[str, Node | None] = {}

@@ -21,8 +21,11 @@ TOLERANCE = 0.5
 """With plenty of data, a larger set is kept if it validates within this many standard errors of the best."""
 RETURNS_A_MEMBER = 2000
 """Plenty, in forward returns that do not overlap."""
+ALWAYS_ALLOWED = 20
+"""A set may have more members only as far as the data is plenty for them."""
 CROWDED, CLEAR_LEAD = 0.6, 1.5
-LEAST_T = 2.0
+LEAST_T, LEAST_T_WITH_PLENTY = 2.0, 1.0
+"""Many members share each effect, so each looks weak alone, and dropping them all loses it."""
 COVERED = 0.9
 FIFTH = 0.2
 
@@ -52,13 +55,16 @@ class FactorSet:
 
 def select(collection: Collection, most: int, *, discover: bool) -> FactorSet | None:
     """A discovery may multiply ranks, and has the controls regressed out of its sum."""
+    scorer, scorable = collection.sample.evaluator.scorer, collection.sample.evaluator.scorable
+    affordable = int(scorable.sum() / scorer.horizon / RETURNS_A_MEMBER)
+    most = min(most, max(affordable, ALWAYS_ALLOWED))
     regression, finder = collection.regression(RIDGES, interactions=discover), TermFinder(collection)
     forecast = regression.forecast(regression.weights)
     if not (path := finder.singles(forecast, most)):
         return None  # Every formula repeats a control.
-    scores, horizon = _validated(collection, path, discover), collection.sample.evaluator.scorer.horizon
+    scores, horizon = _validated(collection, path, discover), scorer.horizon
     best = max(scores, key=np.mean)
-    plentiful = collection.sample.evaluator.scorable.sum() / horizon >= RETURNS_A_MEMBER * most
+    plentiful = affordable >= most
     tolerance = TOLERANCE if plentiful else 0
     count = max(size for size, daily in enumerate(scores, start=1) if _lead(best, daily, horizon) <= tolerance)
     validation, multiplied = scores[count - 1], False
@@ -72,7 +78,8 @@ def select(collection: Collection, most: int, *, discover: bool) -> FactorSet | 
     forecast = regression.forecast(regression.refitted())
     terms = finder.singles(forecast, count)
     terms = finder.products(forecast, terms) if multiplied else terms
-    return _weighted(collection, terms, float(validation.mean()), discover)
+    least_t = LEAST_T_WITH_PLENTY if plentiful and discover else LEAST_T
+    return _weighted(collection, terms, float(validation.mean()), least_t, discover)
 
 
 def _validated(collection: Collection, terms: Sequence[Term], neutral: bool) -> list[Floats]:
@@ -89,12 +96,14 @@ def _lead(first: Floats, second: Floats, horizon: int) -> float:
     return math.copysign(math.inf, difference) if (difference := float((first - second).mean())) else 0.0
 
 
-def _weighted(collection: Collection, terms: Sequence[Term], validation: float, neutral: bool) -> FactorSet:
+def _weighted(
+    collection: Collection, terms: Sequence[Term], validation: float, least_t: float, neutral: bool
+) -> FactorSet:
     """The weights come from every bar of the search period, and from the members as `eval` computes them."""
     evaluator, candidates = collection.sample.evaluator, collection.candidates
     nodes = [formula_of(term, candidates) for term in terms]
     pool = exact_pool(Sample(evaluator), nodes, neutral=neutral)
-    kept = pool.pruned(range(len(nodes)), LEAST_T)
+    kept = pool.pruned(range(len(nodes)), least_t)
     weights = rounded_weights(pool.weights(kept))
     ranks = [tuple((candidates[place].node, shift) for place, shift in term) for term in terms]
     figures = zip(kept, pool.steadiness(kept), pool.losses(kept), strict=True)
