@@ -31,7 +31,7 @@ def _seeds(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 @click.option("--ray", metavar="ADDRESS", help="Run the jobs on this Ray cluster.")
 @click.option("--report/--no-report", default=False, help="Write report.html in each run's folder.")
 @click.option("--discover", is_flag=True, help="Mine a set of factors for each idea in FILE, which may be left out.")
-@click.option("--factors", type=int, metavar="N", help="With --discover: the most factors in a set. [default: 20]")
+@click.option("--factors", type=int, metavar="N", help="With --discover: the most factors in a set. [default: 40]")
 @click.option("--minutes", type=float, metavar="M", help="With --discover: each job starts no trial after this long.")
 @job_options
 @json_option

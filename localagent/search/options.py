@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Objective = Literal["residual_rank_ic", "rank_ic", "ic"]
 MAX_TRIALS = 100_000
-MAX_KNOWN = 30
+MAX_KNOWN = 50
 DISCOVERY = {"trials": 12_000, "factors": 40}
 
 

@@ -11,6 +11,8 @@ from localagent.combine.pool import Pool, exact_pool, rounded_weights
 from localagent.combine.sample import Sample
 from localagent.combine.trees import negated, weighted_sum
 from localagent.formula.kernels.floats import Floats
+from localagent.formula.limits import MAX_LENGTH
+from localagent.formula.printer import to_text
 from localagent.formula.tree import Node, call
 from localagent.scoring.significance import newey_west
 from localagent.search.collection import Candidate, Collection
@@ -102,6 +104,9 @@ def _weighted(
     """The weights come from every bar of the search period, and from the members as `eval` computes them."""
     evaluator, candidates = collection.sample.evaluator, collection.candidates
     nodes = [formula_of(term, candidates) for term in terms]
+    # Long column names could make the sum too long to save. The last terms chosen add least.
+    while len(nodes) > 1 and len(to_text(evaluator.neutral(weighted_sum([(-0.11, n) for n in nodes])))) > MAX_LENGTH:
+        nodes.pop()
     pool = exact_pool(Sample(evaluator), nodes, neutral=neutral)
     kept = pool.pruned(range(len(nodes)), least_t)
     weights = rounded_weights(pool.weights(kept))

@@ -10,10 +10,12 @@ from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
+from localagent.formula.tree import Name
 from localagent.panel.simulate import PLANTED, simulated_market
-from localagent.search import refinement, searcher, trials
+from localagent.search import refinement, searcher, selection, trials
 from localagent.search.options import SearchOptions
 from localagent.search.study import Study
+from localagent.search.terms import HIGH, LOW, reading_of
 from tests.search.helpers import likeness
 
 PANEL = simulated_market(seed=5, stocks=60, days=400, effects=2)
@@ -69,6 +71,26 @@ def test_the_factor_is_its_members_weighted_sum_less_the_styles(outcome):
     np.testing.assert_allclose(written, saved, atol=1e-9)
     assert all(member.reading and member.t >= 2 and 0 < member.turnover < 1 for member in outcome.factors)
     assert outcome.factors[0].loss > 0.005
+
+
+def test_a_set_grows_past_the_usual_size_only_with_plenty_of_data(short_opening, monkeypatch):
+    panel = with_columns(SMALL, **{f"hint{seed}": hint(SMALL, 0.3, seed) for seed in range(4)})
+    monkeypatch.setattr(selection, "ALWAYS_ALLOWED", 2)
+    assert len(discovered(panel, trials=10).factors) == 2
+    monkeypatch.setattr(selection, "RETURNS_A_MEMBER", 100)
+    assert len(discovered(panel, trials=10).factors) > 2
+
+
+def test_a_set_is_never_too_long_to_save(short_opening):
+    panel = with_columns(SMALL, **{f"{'x' * 3000}{seed}": hint(SMALL, 0.3, seed) for seed in range(5)})
+    outcome = discovered(panel, trials=5)
+    assert len(outcome.factors) > 1 and parse(outcome.expression, Scope.of(panel))
+
+
+def test_a_member_is_read_as_its_ranks():
+    ranks = [(Name("volume"), LOW), (Name("volume"), LOW), (Name("close"), HIGH)]
+    reading = reading_of(ranks, "en", PANEL.frequency)
+    assert reading == "the square of the reverse rank of volume; times the rank of the close"
 
 
 def test_an_interaction_is_found_as_a_product(short_opening):

@@ -334,7 +334,7 @@ def test_a_known_factor_earns_nothing(objective):
         (PANEL, {"holdout_start": date(2040, 1, 1)}, f"choose a --holdout-start from {CALENDAR[72]} to"),
         (Panel(PANEL.frame.filter(pl.col("symbol") < "SIM0008")), {}, "10 or more stocks"),
         (PANEL, {"known": ("rank(pe)",)}, "library factor cannot be computed"),
-        (PANEL, {"known": ("returns",) * 31}, "at most 30"),
+        (PANEL, {"known": ("returns",) * 51}, "at most 50"),
     ],
 )
 def test_what_cannot_be_searched_is_refused(panel, settings, cause):
