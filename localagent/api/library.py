@@ -1,6 +1,6 @@
 """The factor library."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, Unpack
@@ -40,13 +40,25 @@ class Library:
         name: str | None = None,
         members: bool = False,
         dialect: str = "auto",
+        params: Mapping[str, float] | None = None,
+        line: str | None = None,
         runs: str | Path = "runs",
         **options: Unpack[Options],
     ) -> work.Kept:
         """Keep a formula, or a run's factor. With `members`, keep each factor of a discovered set."""
         source = str(factor.run) if isinstance(factor, MineResult) else text_of(factor)
         where = self._where(data, options)
-        return work.add(self._store, source, where, name, members=members, dialect=dialect, runs=Path(runs))
+        return work.add(
+            self._store,
+            source,
+            where,
+            name,
+            members=members,
+            dialect=dialect,
+            parameters=params,
+            line=line,
+            runs=Path(runs),
+        )
 
     def remove(self, *names: str | int) -> list[Factor]:
         return self._store.remove([str(name) for name in names])

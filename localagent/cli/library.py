@@ -11,6 +11,7 @@ import click
 from localagent.cli.common import DashesAreText, console, json_option, print_json, printable, say
 from localagent.cli.compare import show_comparison
 from localagent.cli.flags import DATE, PATH, library_option, runs_option
+from localagent.cli.notation import formula_text, notation_options
 from localagent.cli.reading import read_options
 from localagent.cli.search import figure, show_periods, show_verdict
 
@@ -51,7 +52,7 @@ def command() -> None:
 @click.argument("source", metavar="RUN_OR_FORMULA")
 @click.option("--name", help="A name by which formulas, requests and commands can use it.")
 @click.option("--members", is_flag=True, help="Keep each factor of a search's set, as NAME_1, NAME_2 and so on.")
-@click.option("--dialect", default="native", metavar="NAME", help="The formula's notation, as for eval.")
+@notation_options
 @runs_option
 @data_options
 @json_option
@@ -59,7 +60,7 @@ def add(source: str, library: "Library", given: dict[str, Any], as_json: bool, *
     """Keep a formula, or the factor of a run: its folder, or `last`. Flags a near-duplicate of either sign."""
     from localagent.runs.library import add
 
-    kept = add(library, source, given, **options)
+    kept = add(library, formula_text(source), given, **options)
     if as_json:
         return print_json(kept.to_dict())
     for factor in kept.factors:

@@ -58,10 +58,13 @@ class Scope:
     """Asked about any call that no operator takes. It gives the formula, or None for a name that it does not know."""
     trade_units: TradeUnits | None = None
     """What the volume and the amount count in, where the data tells."""
+    estimated: bool = False
+    """Whether the level of the close is an estimate, and so is in no whole cents."""
 
     @classmethod
     def of(cls, panel: Panel) -> "Scope":
-        return cls(panel.numeric_columns, panel.text_columns, trade_units=trade_units(panel))
+        units, estimated = trade_units(panel), "close" in panel.estimated
+        return cls(panel.numeric_columns, panel.text_columns, trade_units=units, estimated=estimated)
 
     def defining(self, names: Mapping[str, Node]) -> "Scope":
         return replace(self, defined={**self.defined, **names})

@@ -139,6 +139,9 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
     lines = [line for line in map(str.strip, str(text).splitlines()) if line and not line.startswith("#")]
     if max(map(len, lines), default=0) > MAX_LINE:
         raise InputError(f"{path} has a line of over {MAX_LINE:,} characters, which is too long for a formula")
+    if any(":=" in line for line in lines):  # TongDaXin's hidden lines serve the others, so this is one formula.
+        yield path.stem, str(text)
+        return
     table = csv.DictReader(
         [line.casefold() for line in lines[:1]] + lines[1:], delimiter="\t" if "\t" in "".join(lines[:1]) else ","
     )

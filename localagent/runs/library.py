@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -98,7 +98,9 @@ def add(
     name: str | None = None,
     *,
     members: bool = False,
-    dialect: str = "native",
+    dialect: str = "auto",
+    parameters: Mapping[str, float] | None = None,
+    line: str | None = None,
     runs: Path = Path("runs"),
 ) -> Kept:
     """`source` is a formula, a run's folder or `last`. With `members`, each of a search's is kept, as NAME_1 and on."""
@@ -115,8 +117,9 @@ def add(
         raise InputError(f"there is no run folder {source}")
     else:
         market = _market(library, where)
-        factors = [_scored(market.parse(source, dialect), name, market)]
-        warnings += market.panel.warnings
+        parsed = market.read(source, dialect, parameters, line)
+        factors = [_scored(parsed.program.result, name, market)]
+        warnings += [*parsed.notes, *market.panel.warnings]
     if members:
         factors = _members(factors[0], others, market)
     near = _near_duplicates(factors, others, market, warnings) if market else {}

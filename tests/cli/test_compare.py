@@ -2,6 +2,7 @@ import base64
 import hashlib
 import re
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -110,3 +111,11 @@ def test_a_saved_table_can_be_compared_again(cli, small_data):
 def test_a_pair_names_its_row():
     rows = compare(Market(Setup(), PANEL), [("cheap", "-close"), "noise"]).factors
     assert [(row.name, row.expression) for row in rows] == [("cheap", "-close"), ("noise", "noise")]
+
+
+def test_a_file_of_tongdaxins_is_one_formula_here_and_in_the_library(cli, small_data):
+    Path("gap.txt").write_text("N:=5;\nMID:=MA(C,N);\nGAP:C/MID;\n")
+    rows = cli("compare", "gap.txt", "volume", "--data", small_data, "--json").json["factors"]
+    assert [(row["name"], row["expression"]) for row in rows] == [("gap", "close / ts_mean(close, 5)"), ("volume",) * 2]
+    kept = cli("library", "add", "gap.txt", "--param", "N=9", "--data", small_data, "--json").json
+    assert kept["expression"] == "close / ts_mean(close, 9)"

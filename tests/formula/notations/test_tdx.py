@@ -301,6 +301,15 @@ def test_lots_and_yuan_whatever_the_data_counts(shares, money):
     assert export(Market(Setup(), panel), "MA(VOL,5)>1000", "tdx").text.count("100") == (1 if shares == 100 else 3)
 
 
+@pytest.mark.parametrize("error", [0.998, 1.003])
+def test_a_limit_is_met_by_prices_whose_level_is_estimated(error):
+    closes = np.array([10.05, 11.06, 12.16, 13.38, 12.04, 10.85])  # At the limit, a cent short, at it, and so down.
+    frame = full_panel(stocks=10, days=6).frame.head(6).with_columns(close=closes * error, symbol=pl.lit("A"))
+    panel = Panel(frame.with_columns(date=np.datetime64("2024-01-02") + np.arange(6)), estimated=("close",))
+    text = "ZT:=ZTPRICE(REF(C,1),0.1); (C=ZT) + (ZT<=C) - (C<=DTPRICE(REF(C,1),0.1))"
+    assert Engine(panel).values(read(text, scope=Scope.of(panel)).program.result).to_list() == [None, 2, 0, 2, -1, 0]
+
+
 def test_reads_joined_columns():
     scope = Scope((*BARS.numeric, "float_shares", "finance_30", "winner_close", "benchmark_close"))
     node = read('V/CAPITAL+FINANCE(30)+WINNER(C)+"999999$C"', scope=scope).program.result

@@ -15,9 +15,10 @@ from localagent.formula.native import Native
 from localagent.formula.notations.foreign import Foreign
 from localagent.formula.notations.tdx import words
 from localagent.formula.notations.tdx.statements import ReadsTheFuture, Statements
-from localagent.formula.printer import Binding
+from localagent.formula.printer import COMPARISONS, Binding
 from localagent.formula.reader import Reader
 from localagent.formula.tree import Call, Name, Node, Number, Text, call, substitute
+from localagent.panel.aliases import PRICES
 
 # Looser than < and >, as in C: A > B = 1 is (A > B) = 1.
 EQUALITY = Binding.NOT
@@ -84,9 +85,22 @@ class Tdx(Foreign):
                 zero = Number(0.0)
                 ever, within = (self.fitting(Invocation(name, (series, each))) for each in (zero, length))
                 return self.apply("where", self.apply("==", length, zero), ever, within)
-        if name in ("ZTPRICE", "DTPRICE"):
+        if name in ("ZTPRICE", "DTPRICE") and not self.scope.estimated:
             self.notes.append(f"{name} rounds to the cent, which is right only for prices as they traded")
         return super().function(name, *arguments)
+
+    def apply(self, name: str, *arguments: Node) -> Node:
+        """An estimated price never equals a limit in cents, so it is the gap between the two that is rounded."""
+        if name in COMPARISONS and self.scope.estimated:
+            for side, (price, limit) in enumerate((arguments, arguments[::-1])):
+                match limit:
+                    case Call("/", (Call("round", (Call("*", (exact, Number(100))),)), Number(100))) if _is_price(
+                        price
+                    ):
+                        # A limit on half a cent is rounded up, and the 0.025 leaves room for the estimate's error.
+                        cents = self.written("round((X - P) * 100 - 0.025)", {"X": price, "P": exact})
+                        return super().apply(name, *(cents, Number(0.0))[:: -1 if side else 1])
+        return super().apply(name, *arguments)
 
     def translate(self, signature: str, arguments: dict[str, Node]) -> Node:
         if isinstance(length := arguments.get("N"), Number):
@@ -175,6 +189,12 @@ def _column_for(typed: Invocation) -> str:
     pieces = [typed.name, *(f"{each:g}" if isinstance(each, float) else each for each in arguments)]
     column = re.sub(r"\W+", "_", "_".join(pieces).lower())
     return column if re.match("[a-z]", column) else f"security_{column}"
+
+
+def _is_price(node: Node) -> bool:
+    if isinstance(node, Call):
+        return node.operator == "delay" and _is_price(node.arguments[0])
+    return isinstance(node, Name) and node.name in PRICES
 
 
 def _is_positive(node: Node) -> bool:
