@@ -80,7 +80,7 @@ def _planted_signal(overnight: Matrix, daytime: Matrix, volume: Matrix) -> Matri
     return np.asarray(sum(signals))
 
 
-def _trading_days(random: np.random.Generator, days: int, stocks: int) -> NDArray[np.bool_]:
+def _trading_days(random: "np.random.Generator", days: int, stocks: int) -> NDArray[np.bool_]:
     """A tenth of the stocks list late, and each is halted about once in two years, for up to two weeks."""
     day = np.arange(days)[:, None]
     listed = np.where(random.random(stocks) < 0.1, random.integers(0, days // 2 + 1, stocks), 0)

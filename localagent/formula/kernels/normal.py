@@ -4,7 +4,6 @@ from functools import cache
 from statistics import NormalDist
 
 import numpy as np
-from numpy.polynomial import Chebyshev
 
 from localagent.formula.kernels.floats import Floats
 
@@ -18,7 +17,7 @@ def normal_quantiles(p: Floats) -> Floats:
 
 
 @cache
-def _ratio() -> Chebyshev:
+def _ratio() -> "np.polynomial.Chebyshev":
     """The quantile's size over the tail's depth. It is so smooth that a short series gives it to 1e-13."""
 
     def exact(x: Floats) -> Floats:
@@ -26,4 +25,4 @@ def _ratio() -> Chebyshev:
         ratios: Floats = np.vectorize(NormalDist().inv_cdf)(tails) / np.log(2 * tails)
         return ratios
 
-    return Chebyshev.interpolate(exact, 26, [0, np.log1p(-np.log(2 * SMALLEST_TAIL))])
+    return np.polynomial.Chebyshev.interpolate(exact, 26, [0, np.log1p(-np.log(2 * SMALLEST_TAIL))])
