@@ -49,7 +49,7 @@ def show_outcome(terminal: "Console", outcome: "SearchOutcome") -> None:
     say(terminal, "Objective:", f"{objective}, {outcome.score:+.4f} in the search and {held_out} held out.")
     for fold in outcome.walk_forward:
         score = _with_error(fold.score, fold.standard_error)
-        say(terminal, "Walk-forward:", f"{fold.start} to {fold.end}, {score} with {fold.factors} factors found before.")
+        say(terminal, "Walk-forward:", f"{fold.start} to {fold.end}, {score} for a set of {fold.factors} found before.")
     say(
         terminal,
         "Trials:",

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from localagent.combine.sample import Matrix, Places, Sample, unit_rows
+from localagent.formula.checker import Scope
 from localagent.formula.kernels.floats import Floats, Mask
-from localagent.formula.tree import Name, Node
+from localagent.formula.tree import Name, Node, parts
 from localagent.search.core import Core
+from localagent.search.theme import own_columns
 
 PROBES = 30_000
 """Covariances among formulas need far fewer bars than covariances with returns do."""
@@ -21,6 +23,8 @@ SKETCHED = 6000
 USUAL_RIDGE = 1.0
 COMPONENTS, COLUMNS = 24, 8
 CROSS_RIDGE = 1.5
+OWN_RIDGES = (0.1, 0.01)
+"""Times the usual. A ridge favours an effect that many formulas share, and few share one in a user's own column."""
 LEVELS = 254
 SCALES = np.array([12**0.5, 9], np.float32)
 """Bring a rank and its square to a deviation of 1 and 2/3."""
@@ -93,14 +97,20 @@ class Collection:
                     probed.append(self._probed(product := first * second))
                     payoffs.append(self._payoffs(product))
         scales += [CROSS_RIDGE] * (len(probed) - len(scales))
-        return Regression(
-            np.stack(probed), np.stack(payoffs), np.outer(ridges, scales), self.sample.recency, self.fitting
-        )
+        choices, own = np.outer(ridges, scales), self._reading_own_columns().repeat(2)
+        if len(ridges) > 1 and own.any() and not own.all():
+            own = np.pad(own, (0, len(scales) - len(own)))
+            choices = np.vstack([choices, *(choices * np.where(own, share, 1) for share in OWN_RIDGES)])
+        return Regression(np.stack(probed), np.stack(payoffs), choices, self.sample.recency, self.fitting)
 
     def trim(self, most: int, weights: Floats, needed: Container[Node]) -> None:
         """Forget those that the forecast leans on least."""
         use = np.square(weights).reshape(-1, 2).sum(axis=1) + [c.node in needed for c in self.candidates]
         self.candidates = [self.candidates[place] for place in sorted(np.argsort(-use, kind="stable")[:most])]
+
+    def _reading_own_columns(self) -> Mask:
+        names = {Name(column) for column in own_columns(Scope.of(self.sample.evaluator.scorer.engine.panel))}
+        return np.array([not names.isdisjoint(parts(candidate.node)) for candidate in self.candidates])
 
     def _components(self) -> list[Matrix]:
         ranks = np.stack([candidate.ranks(self.probes[:SKETCHED]) for candidate in self.candidates])

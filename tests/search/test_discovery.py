@@ -10,6 +10,7 @@ from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
 from localagent.formula.parser import parse
+from localagent.formula.printer import to_text
 from localagent.formula.tree import Name
 from localagent.panel.simulate import PLANTED, simulated_market
 from localagent.search import refinement, searcher, selection, trials
@@ -107,6 +108,16 @@ def test_a_users_column_is_used_even_if_it_covers_half_the_stocks(idea, discover
     found = discovered(panel, idea, discover=discover, trials=40)
     assert "sentiment" in found.expression and found.holdout_score > 0.15 and found.verdict == "supported"
     assert not idea or all("sentiment" in member.expression for member in found.factors)
+
+
+def test_a_strong_column_is_not_outvoted_by_a_crowd_of_price_formulas():
+    study = study_of(with_columns(PANEL, mood=hint(PANEL, 0.2)))
+    study._searcher._open()
+    collection = study._searcher.collection
+    regression = collection.regression((5.0, 25.0))
+    weights = abs(regression.weights[::2])
+    own = np.array(["mood" in to_text(candidate.node) for candidate in collection.candidates])
+    assert weights[own].max() > 5 * weights[~own].max()
 
 
 def test_a_column_that_holds_the_future_is_left_out():
