@@ -130,6 +130,14 @@ def test_a_joined_table_of_events(market, ratio):
     check(load_panel(load_panel(market.select(BARS), ReadOptions(adjust=False)), options), market)
 
 
+@pytest.mark.parametrize("second", [(2, 0), (1, 0.03)])
+def test_a_factor_that_is_not_filled_in_for_the_last_days(second):
+    actions = {n: {10 + n: (1.5, 0), 40: second} if n < 2 else {30 + n: second} for n in range(6)}
+    market = true_market(actions=actions, symbol="US{}")
+    late = pl.col("date").rank("dense") > 76
+    check(load_panel(market.select(*BARS, adj_factor=pl.when(late).then(1).otherwise(f))), market)
+
+
 def test_an_action_counts_from_its_ex_date_and_not_its_announcement():
     announced = pl.col("date") - pl.duration(days=7)
     events = TRUE.filter(step != 1).select("symbol", announcement_date=announced, ex_date="date", ex_cum_factor=f)

@@ -6,7 +6,7 @@ import numpy as np
 
 from localagent.panel.log import quoted
 from localagent.panel.settle import words
-from localagent.panel.settle.bars import SINGLE_PRECISION, Bars, Floats, Mask, rounding_error, share
+from localagent.panel.settle.bars import LARGE, SINGLE_PRECISION, Bars, Floats, Mask, Rows, rounding_error, share
 from localagent.panel.settle.subtraction import subtractive_steps
 
 FACTOR_COLUMNS = ("adj_factor", "adj_divisor", "factor")
@@ -125,7 +125,18 @@ def _fillers(bars: Bars, levels: Floats) -> Mask:
     # Between two placeholders, the true value would itself look like one.
     for run in np.flatnonzero(filler[:-1] & filler[1:]):
         filler[run + 1] &= not filler[run] or level[run + 1] == 1
-    return np.repeat(filler, lengths)
+    return np.repeat(filler | _falls_to_one(bars, firsts, level), lengths)
+
+
+def _falls_to_one(bars: Bars, firsts: Rows, level: Floats) -> Mask:
+    """The runs at which a factor that otherwise rises above 1 drops to 1, with no consolidation in the price."""
+    steps = np.where(np.isin(firsts, bars.stocks.starts), 1, level / np.roll(level, 1))
+    to_one = (level == 1) & (steps < 1)
+    # A forward factor rises too, but from below, and rightly ends at 1.
+    if not to_one.any() or share(((steps > 1) & (level > 1))[(steps != 1) & ~to_one]) < 0.8:
+        return np.zeros(len(firsts), bool)
+    size, moves = -np.log(steps), bars.moves()[firsts]
+    return to_one & ~((size > LARGE) & (moves > size / 2))
 
 
 def _as_events(bars: Bars, cumulative: Reading) -> list[Reading]:
