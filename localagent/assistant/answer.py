@@ -9,6 +9,7 @@ from localagent.agent.turn import Turn
 from localagent.assistant.doubts import assumed_numbers
 from localagent.assistant.results import Computed
 from localagent.assistant.session import Session
+from localagent.assistant.thoughts import QUOTING, WHOLE
 from localagent.catalogue.entries import ENTRIES
 from localagent.errors import InputError
 from localagent.formula.parser import parse
@@ -51,7 +52,8 @@ def answer_of(session: Session) -> Answer:
         agreeing, others = _agreement(session, session.factor, turn)
         chance, rivals = chance * agreeing, rivals | others
     found = session.doubts(session.result)
-    doubts = [str(doubt) for doubt in found]
+    left_out = _left_out(session, [turn.thought for turn, _ in taken])
+    doubts = [*map(str, found), *(f"the step for {words!r} was left out." for words in left_out)]
     for _, step in taken:
         if step.spread.holds in (0, 1) and (step.name != session.result or len(taken) == 1):  # All at once may be rare.
             doubts.append(
@@ -63,10 +65,17 @@ def answer_of(session: Session) -> Answer:
         factor=session.factor,
         chance=chance,
         doubts=tuple(doubts),
-        unplaced=tuple(dict.fromkeys(doubt.clause for doubt in found if doubt.clause)),
+        unplaced=tuple(dict.fromkeys([*(doubt.clause for doubt in found if doubt.clause), *left_out])),
         alternatives=tuple(sorted(rivals, key=lambda rival: -rivals[rival])[:_MOST_ALTERNATIVES]),
         assumptions=tuple(dict.fromkeys(_assumptions(session, [session.written[name] for name in used]))),
     )
+
+
+def _left_out(session: Session, used: list[str]) -> list[str]:
+    """The words that some step took up, and that none of the steps with the `used` thoughts does."""
+    thoughts = dict.fromkeys(each.turn.thought for each in session.transcript if each.turn.thought.startswith(QUOTING))
+    quotes = (thought.removeprefix(QUOTING) for thought in thoughts)
+    return [] if WHOLE.text in used else [quote for quote in quotes if not any(quote in thought for thought in used)]
 
 
 def _agreement(session: Session, factor: Node, turn: Turn) -> tuple[float, dict[str, float]]:

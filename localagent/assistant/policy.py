@@ -178,7 +178,7 @@ class Specialist(_ModelPolicy):
         if "apply" in offered and fresh and not settled:
             chosen.append(self._thinking(offered["apply"], fresh, name=literal(session.next_name)))
         if "finish" in offered and (not chosen or session.steps_of(steps[-1]) == steps):
-            chosen.append(self._thinking(offered["finish"], [FOR_TOOL["finish"]], name=literal(steps[-1])))
+            chosen.append(self._thinking(offered["finish"], [FOR_TOOL["finish"]], name=literal(session.best_step())))
         return chosen
 
     def _searching(self, offered: dict[str, Tool]) -> list[Tool]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from math import prod
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from localagent.formula.tree import Call, Name, Node, substitute
 from localagent.request.reading import Part, Reading
 
 MAX_MISTAKES = 4
+_GUESSING = 0.3
 
 
 class Session(Workbench):
@@ -77,6 +79,23 @@ class Session(Workbench):
         """End, with the named step as the factor."""
         self.factor, self.result = self._named(name), name
         return Ended.FINISHED
+
+    def best_step(self) -> str:
+        """The last, unless an earlier one has all that the request asks for and the model only guessed from there on.
+
+        A clause that explains a factor, or says what it is for, tempts the model to one step more.
+        """
+        chances = {
+            turn.action_input["name"]: turn.drafts.get(turn.action_input["formula"], 1.0)
+            for turn in (each.turn for each in self.transcript if each.turn.action == "apply" and not each.failed)
+        }
+        *earlier, last = self.written
+        for name in reversed(earlier) if self.hints else ():
+            own = prod(chances[step] for step in self.steps_of(name))
+            guessed = prod(chances.values()) < _GUESSING * own or self.doubts(last)
+            if guessed and own > _GUESSING and not (is_condition(self.scope.defined[name]) or self.doubts(name)):
+                return name
+        return last
 
     def steps_of(self, formula: str) -> list[str]:
         """The steps that the formula uses, directly or not, in order."""

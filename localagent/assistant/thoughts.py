@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 from localagent.assistant.session import Session
 from localagent.request.reading import Part, text_of_parts, words_of_parts
 
+QUOTING = "Now: "
 _LONGEST_QUOTE = 400
 
 
@@ -36,7 +37,7 @@ def thought_for(tool: str) -> Thought:
 
 
 def quoting(clauses: Sequence[Part]) -> Thought:
-    return Thought(f"Now: {text_of_parts(clauses)}", words_of_parts(clauses), tuple(clauses))
+    return Thought(f"{QUOTING}{text_of_parts(clauses)}", words_of_parts(clauses), tuple(clauses))
 
 
 def step_thoughts(session: Session) -> dict[Thought, bool]:

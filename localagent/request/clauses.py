@@ -18,6 +18,7 @@ _ONE_PHRASE = re.compile(
     r"(?:between|corr\w*|covariance|both|(?:larger|smaller|max\w*|min\w*|difference) of)"
     r"(?:(?! and )[^,.;]|\.\d){0,50} and "
     r"|(?<![\w.]{2})(?<!above )(?<!below )(?<!than )(?<![<>=] )\b\d+-? and \d+[- ](?:week|month|year)"
+    r"|(?<![\d.])(?:\d+(?:、\d+)+|\d+(?:, ?\d+){2,}(?: and \d+)?|\d+, \d+ and \d+)(?=[- ]?(?:day|d\b|[日天]|.条))"
     r"|hundred and|and a half|(?<![a-z])'[^'\n]{1,40}'(?![a-z])",
     re.IGNORECASE,
 )

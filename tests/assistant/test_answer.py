@@ -42,6 +42,21 @@ def test_a_step_that_is_left_out_leaves_its_words_unplaced(answered):
     assert not answer.sure and answer.unplaced == ("volume above 2 times its 5-day average",)
 
 
+@pytest.mark.parametrize(("chance", "best"), [(0.1, "f1"), (0.9, "f2")])
+def test_a_guess_at_a_remark_is_dropped_and_its_words_are_unplaced(small_market, chance, best):
+    def step(words, formula, name, chance):
+        arguments = {"formula": formula, "name": name}
+        return Turn(thought=f"Now: {words}", action="apply", action_input=arguments, drafts={formula: chance})
+
+    session = session_for(small_market, "5-day return, to tame it")
+    played(
+        session, step("5-day return", "pct_change(close, 5)", "f1", 0.9), step("to tame it", "tanh(f1)", "f2", chance)
+    )
+    session.finish(session.best_step())
+    answer = answer_of(session)
+    assert (session.result, answer.sure, answer.unplaced) == (best, best == "f2", ("to tame it",) * (best == "f1"))
+
+
 def test_drafts_that_disagree_make_a_guess(answered):
     answer = answered(
         "close and volume", drafted({"close * volume": 0.3, "open": 0.05, "close / volume": 0.2, "(": 0.3}), FINISH

@@ -62,6 +62,8 @@ def test_a_calendar_span_has_each_usual_count_of_bars(text, bars):
     ("text", "clauses"),
     [
         ("1、股价低于8元 2、放量 3、收阳", ["股价低于8元", "放量", "收阳"]),
+        ("开盘在5、10、30日均线下面，收阳", ["开盘在5、10、30日均线下面", "收阳"]),
+        ("close above 5, 20-day return above 0", ["close above 5", "20-day return above 0"]),
         ("①涨停②换手率高", ["涨停", "换手率高"]),
         ("close above 7.5 and volume above 1,000", ["close above 7.5", "volume above 1,000"]),
         ("correlation between open and close, ranked", ["correlation between open and close", "ranked"]),
