@@ -138,6 +138,36 @@ def test_a_factor_that_is_not_filled_in_for_the_last_days(second):
     check(load_panel(market.select(*BARS, adj_factor=pl.when(late).then(1).otherwise(f))), market)
 
 
+def test_a_factor_that_ends_in_nines():
+    check(
+        load_panel(TRUE.select(*BARS, adj_factor=pl.when(pl.col("date").rank("dense") > 76).then(999).otherwise(f))),
+        TRUE,
+    )
+
+
+def test_a_traded_previous_close_beside_adjusted_prices_tells_of_no_action():
+    market = true_market(actions={0: {20: (1.15, 0)}, 1: {30: (1.3, 0)}}, symbol="US{}")
+    panel = load_panel(scaled(market, forward()).select(*BARS, "pre_close"))
+    assert_allclose(values("returns", panel), true_returns(market), atol=1e-3)
+
+
+def test_a_gap_is_read_so_that_the_day_keeps_its_limit():
+    market = true_market(actions={0: {20: (2.2, 0)}})
+    before = close.shift() / 2.2
+    market = market.with_columns(
+        pl.when(at(0, 20)).then(before * move).otherwise(name).alias(name)
+        for name, move in {"open": 0.9, "low": 0.9, "high": 1.1, "close": 1.1}.items()
+    )
+    assert values("returns", load_panel(market.select(BARS)))[20] == pytest.approx(0.1)
+
+
+def test_a_forward_factor_from_two_downloads():
+    market = true_market(actions={n: {10 + n: (2, 0), 60 + n: (2, 0) if n < 4 else (1, 0.05)} for n in range(6)})
+    early = pl.col("date").rank("dense") <= 40
+    factor = pl.when(early).then(f / f.filter(early).last().over("symbol")).otherwise(forward())
+    check(load_panel(market.select(*BARS, adj_factor=factor)), market)
+
+
 def test_an_action_counts_from_its_ex_date_and_not_its_announcement():
     announced = pl.col("date") - pl.duration(days=7)
     events = TRUE.filter(step != 1).select("symbol", announcement_date=announced, ex_date="date", ex_cum_factor=f)

@@ -17,7 +17,9 @@ def jumps_explained(bars: Bars, reading: Reading) -> float:
     moves = bars.moves()
     size = np.log(on_their_day(bars, reading.steps, moves))
     large = np.abs(size) > LARGE
-    return float(_support(-moves[large], size[large], DAILY_MOVE).sum())
+    support = _support(-moves[large], size[large], DAILY_MOVE)
+    # A step to exactly 1 that no price follows may be a placeholder, and says nothing against the reading.
+    return float(support[(support > 0) | (reading.levels[large] != 1)].sum())
 
 
 def support_for_traded(bars: Bars, reading: Reading, stated: Stated | None) -> Floats:

@@ -110,6 +110,9 @@ def _borne_out(bars: Bars, steps: Floats, header: str) -> Floats:
     steps = on_their_day(bars, steps, moves)
     size = np.log(steps)
     false = (np.abs(size) > LARGE) & (np.abs(moves + size) > np.maximum(2 * np.abs(moves), LARGE))
+    # Where several fall on one date, two downloads meet, and its small steps are no dividends either.
+    days, counts = np.unique(bars.days[false], return_counts=True)
+    false |= (steps != 1) & (np.abs(size) <= LARGE) & np.isin(bars.days, days[counts >= 3])
     bars.repaired(false, f"Ignored a change of {header} that the prices do not bear out, in {{}}")
     return np.where(false, 1, steps)
 

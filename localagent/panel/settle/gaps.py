@@ -89,7 +89,11 @@ def _beyond_limits(bars: Bars, rows: Rows, overnight: Floats, moves: Floats) -> 
     falls &= (missed < 10) | ((missed < 240) & _keeps_within(bars, rows, limit) & _goes_on(bars, rows))
     ratio = 1 / overnight
     halves, tenths = (2 * ratio).round() / 2, (10 * ratio).round() / 10
-    return np.where(falls, np.where(np.abs(ratio / halves - 1) < 0.025, halves, tenths), 1)
+    ratio = np.where(np.abs(ratio / halves - 1) < 0.025, halves, tenths)
+    # After an open far from the close before, the ratio may be off by so much that the day would break its limit.
+    lowest, highest = np.ceil(10 * (1 - limit) / moves) / 10, np.floor(10 * (1 + limit) / moves) / 10
+    breaks = (np.abs(moves * ratio - 1) > limit) & (missed < 10) & (lowest <= highest)
+    return np.where(falls, np.where(breaks, ratio.clip(lowest, highest), ratio), 1)
 
 
 def _keeps_within(bars: Bars, rows: Rows, limit: Floats) -> Mask:

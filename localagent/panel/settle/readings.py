@@ -10,6 +10,7 @@ from localagent.panel.settle.bars import LARGE, SINGLE_PRECISION, Bars, Floats, 
 from localagent.panel.settle.subtraction import subtractive_steps
 
 FACTOR_COLUMNS = ("adj_factor", "adj_divisor", "factor")
+NINES = [10.0**digits - less for digits in range(3, 10) for less in (1, 0.01)]
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _fillers(bars: Bars, levels: Floats) -> Mask:
     # Between two placeholders, the true value would itself look like one.
     for run in np.flatnonzero(filler[:-1] & filler[1:]):
         filler[run + 1] &= not filler[run] or level[run + 1] == 1
-    return np.repeat(filler | _falls_to_one(bars, firsts, level), lengths)
+    return np.repeat(filler | _falls_to_one(bars, firsts, level) | np.isin(level, NINES), lengths)
 
 
 def _falls_to_one(bars: Bars, firsts: Rows, level: Floats) -> Mask:

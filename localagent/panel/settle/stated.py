@@ -33,6 +33,11 @@ def stated_steps(bars: Bars, frequency: Frequency) -> Stated | None:
         if share(agrees[sample][known[sample]]) >= least or (is_previous_close and 0 < known.sum() < 10):
             # Only a consolidation raises the price, and it does so by a lot. A return of 0 is often a filler.
             acts = known & ~agrees & ((steps > 1) | (steps < 0.9)) & (is_previous_close | (reference != close))
+            if is_previous_close and frequency == "daily":
+                # The same gap on two bars running: the prices were adjusted, and this column was not.
+                same = np.abs(steps / np.roll(steps, 1) - 1) <= 2 * tolerance
+                same &= ~np.roll(agrees, 1)
+                acts &= ~(same | np.roll(same, -1))
             rows = np.flatnonzero(known & (bars.days - np.roll(bars.days, 1) > 1))
             rows = rows[bars.missed_dates(rows) > 0]
             if share(agrees[rows]) < 0.7:  # These are missing days and not halts, so the price moved in between.
