@@ -129,3 +129,10 @@ def test_the_products_digest_follows_its_files(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "__file__", str(tmp_path / "files.py"))
     digests = {files.product_digest.__wrapped__() for code in "aab" if (tmp_path / "words.toml").write_text(code)}
     assert len(digests) == 2
+
+
+@pytest.mark.parametrize("sign", "=+-@\t\r")
+@pytest.mark.parametrize("others", [[], ["AAPL"], ["000001", "600000"], ["", None, "平安"], ["!", "~"]])
+def test_a_cell_that_would_run_is_made_text_whatever_is_beside_it(sign, others):
+    table = pl.DataFrame({"symbol": [*others, f"{sign}A1"]})
+    assert files.defused(table, ["symbol"])["symbol"].to_list() == [*others, f"'{sign}A1"]

@@ -49,7 +49,8 @@ def _as_text(dates: pl.Series) -> pl.Series:
     """Each day is formatted once, not once for every stock, which halves the time to write the file."""
     days = dates.to_physical()
     first, last = int(days.min()), int(days.max())  # type: ignore[arg-type]
-    return pl.int_range(first, last + 1, eager=True).cast(pl.Date).cast(pl.String).gather(days - first)
+    texts = pl.int_range(first, last + 1, eager=True).cast(pl.Date).cast(pl.String)
+    return (days - first).cast(pl.UInt32).cat.to(pl.Enum(texts))
 
 
 def values_digest(table: pl.DataFrame) -> str:

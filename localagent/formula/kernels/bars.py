@@ -25,7 +25,8 @@ class Bars:
     @cached_property
     def before(self) -> Integers:
         """For each row, how many earlier bars its stock has."""
-        return self.rows - np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
+        counts: Integers = self.rows - np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
+        return counts
 
     @cached_property
     def first(self) -> Mask:
