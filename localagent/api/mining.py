@@ -57,7 +57,7 @@ def mine(
     job = following(template, run, Path(runs), in_memory=given is not None).asking(request, seed, running.path)
     if destination := path_of(output):
         check_destination(destination, job.setup)
-    market = Market(job.setup, given and given.panel, Path(runs))
+    market = Market(job.setup, given.panel if given else None, Path(runs))
     return Run(job, market, loaded(running), new_folder(Path(runs)), destination, report).execute()
 
 

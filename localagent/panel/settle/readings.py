@@ -137,7 +137,8 @@ def _falls_to_one(bars: Bars, firsts: Rows, level: Floats) -> Mask:
     if not to_one.any() or share(((steps > 1) & (level > 1))[(steps != 1) & ~to_one]) < 0.8:
         return np.zeros(len(firsts), bool)
     size, moves = -np.log(steps), bars.moves()[firsts]
-    return to_one & ~((size > LARGE) & (moves > size / 2))
+    falls: Mask = to_one & ~((size > LARGE) & (moves > size / 2))
+    return falls
 
 
 def _as_events(bars: Bars, cumulative: Reading) -> list[Reading]:
