@@ -11,8 +11,12 @@ import click
 import polars as pl
 
 import localagent
-from localagent.runs.job import Setup
+from localagent.agent.loop import Model
+from localagent.runs.job import Job, Setup
 from localagent.runs.market import Market
+from localagent.runs.mine import Run
+from localagent.runs.models import load_model
+from localagent.runs.record import new_folder
 from localagent.scoring.sameness import same_factor
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -31,15 +35,13 @@ def sample_panel(path: Path, stocks: int) -> localagent.Panel:
     return localagent.load(frame.with_columns(**made_up, amount=vwap * pl.col.volume) if "amount" in frame else frame)
 
 
-def marked(line: dict, market: Market, model: localagent.ModelOptions, runs: str) -> dict:
+def marked(line: dict, market: Market, model: Model, runs: str) -> dict:
     def values(formula: str) -> pl.Series:
         return market.engine.values(market.parse(formula))
 
-    panel, earlier = market.panel, None
-    if "earlier" in line:  # A pasted formula needs no model, so only the follow-up is marked.
-        earlier = localagent.mine(line["earlier"], panel, model=model, runs=runs, report=False)
+    job = Job(**{name: line[name] for name in ("request", "earlier", "earlier_request") if name in line})
     started = time.process_time()
-    result = localagent.mine(line["request"], panel, earlier=earlier, model=model, runs=runs, report=False)
+    result = Run(job, Market(Setup(), market.panel), model, new_folder(Path(runs))).execute()
     seconds = time.process_time() - started
     right = bool(result.expression) and any(
         same_factor(values(result.expression), values(formula)) for formula in line["formulas"]
@@ -68,12 +70,13 @@ def summary(name: str, rows: list[dict]) -> str:
 @click.option("--threads", default=1)
 def main(requests: Path, data: Path, answers: Path, model: Path | None, stocks: int, threads: int) -> None:
     lines = [json.loads(line) for line in requests.read_bytes().splitlines()]
-    market, options = Market(Setup(), sample_panel(data, stocks)), localagent.ModelOptions(path=model, threads=threads)
+    market = Market(Setup(), sample_panel(data, stocks))
+    loaded = load_model(localagent.ModelOptions(path=model, threads=threads))
     answers.touch()
     rows = [json.loads(row) for row in answers.read_bytes().splitlines()]
     with TemporaryDirectory() as runs, answers.open("a", encoding="utf-8") as file:
         for line in lines[len(rows) :]:
-            rows.append(marked(line, market, options, runs))
+            rows.append(marked(line, market, loaded, runs))
             print(json.dumps(rows[-1], ensure_ascii=False), file=file, flush=True)
     click.echo(summary("all", rows))
     for key in ("language", "difficulty", "tier", "kind"):
