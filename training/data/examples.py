@@ -34,6 +34,7 @@ Row = TypeVar("Row")
 
 WORKED, WRITTEN = files("localagent.assistant") / "worked", Path(__file__).with_name("written")
 CHINESE_SHARE = 0.45
+FOLLOW_UP_SHARE = 0.15
 _LONGEST_FORMULA = 130
 _GROUP_COLUMNS = ("sector",) * 8 + ("industry",) * 8 + ("行业", "gics_sector", "sw_industry", "subindustry")
 _NONSENSE = re.compile(
@@ -59,8 +60,8 @@ def rows(*tables: Traversable) -> list[list[str]]:
 
 
 class Sampler:
-    def __init__(self, seed: int) -> None:
-        self._random = Random(seed)
+    def __init__(self, seed: int, follow_ups: float = FOLLOW_UP_SHARE) -> None:
+        self._random, self._follow_ups = Random(seed), follow_ups
         self._grammar = Grammar(self._random, {"INDICATOR": indicator})
         tidy = [
             table for table in sorted(WORKED.iterdir(), key=str) if table.name not in ("factors.tsv", "conditions.tsv")
@@ -93,7 +94,7 @@ class Sampler:
             partial(self._screen, (2, 2, 2, 2, 3, 3, 3, 4, 5)): 8,
             self._recipe: 6,
             self._finished_off: 2.5,
-            self._follow_up: 8,
+            self._follow_up: 92 * self._follow_ups / (1 - self._follow_ups),
             self._decline: 2,
             self._search: 2,
         }
@@ -148,14 +149,14 @@ class Sampler:
     def _follow_up(self) -> Lesson | None:
         chance, language = self._random.random(), self._language()
         other = self._written(self._random.choice(("factors", "tidy"))) if chance < 0.8 else self._screen((1,))
-        if not other or other.clauses or len(earlier := other.formulas[0]) > 60 or len(other.scope.numeric) > 13:
+        if not other or other.clauses or len(earlier := other.formulas[0]) > 80 or len(other.scope.numeric) > 13:
             return None
         earlier = earlier.replace(other.scope.text[0], "sector")
         kind = self._random.random()
-        if kind < 0.25:
+        if kind < 0.3:
             edit = follow_up(earlier, language, self._random)
             return edit and self._lesson(*edit, earlier=earlier)
-        if kind < 0.37:  # In a conversation, a request need not be about the factor before it.
+        if kind < 0.35:  # In a conversation, a request need not be about the factor before it.
             return self._lesson(*next(self._next[self._random.choice(("factors", "tidy"))]), earlier=earlier)
         own, request, formula = next(self._next["edits"])
         keeps_it_whole = re.search(rf"\b{EARLIER}\b", formula) and not set(numbers_in(formula)) & set(numbers_in(own))

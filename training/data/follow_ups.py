@@ -1,12 +1,17 @@
-"""Follow-ups that change one number or one column of an earlier formula."""
+"""Follow-ups that change one or two things in an earlier formula, whatever that formula is."""
 
 import re
+from collections.abc import Callable
 from random import Random
 
 from training.data.grammar import choose
 from training.data.slots import Language, Slots
 
+Edit = tuple[str, str] | None
+"""The words, and the formula that they lead to."""
+
 _WINDOW = re.compile(r"(?<=, )\d+(?=\))")
+_THRESHOLD = re.compile(r"(?:(?<=[<>=] )|(?<=[<>=] -)|(?<=\(1 [-+] ))\d+(?:\.\d+)?(?![\d.]| [-+])")
 _ONLY_WINDOW = {
     "en": "[make it|make that|use|try|change it to|change the window to|set the lookback to|what about|"
     "same but|now with|go with|shorten it to|extend it to|no, I meant|same thing over] "
@@ -21,37 +26,116 @@ _ONE_WINDOW = {
     "replace [the |]OLD[-day| days|] with NEW|the OLD should be NEW",
     "zh": "[把|]OLD[日|天|][改成|换成|改为]NEW[日|天]|用NEW[日|天]代替OLD[日|天]",
 }
-_COLUMN = {
-    "en": "use NEW [instead of|rather than|not] OLD|[replace|swap] OLD [with|for] NEW|"
-    "[same|do it|now] [on|with|for] NEW[| instead]",
-    "zh": "[把|]OLD[换成|改成]NEW|[用|改用]NEW[|算|试试]|不要OLD，用NEW",
+_BY_ROLE = {
+    "en": "[make|set] the ROLE [one|window|leg|side|lookback] NEW[| days]|"
+    "the ROLE [window|one|leg] [should be|goes to] NEW|"
+    "[use |]NEW [days |]for the ROLE [one|window|leg]",
+    "zh": "[把|]ROLE[改成|换成|改为|用|调到]NEW[天|日|]",
 }
-_COLUMNS = {
-    "close": ("the close", "收盘价"),
-    "open": ("the open", "开盘价"),
-    "high": ("the high", "最高价"),
-    "low": ("the low", "最低价"),
-    "volume": ("volume", "成交量"),
-    "amount": ("dollar volume", "成交额"),
-    "turnover": ("turnover rate", "换手率"),
-    "vwap": ("vwap", "vwap"),
+_ROLES = {
+    "en": ("[short|shorter|fast]", "[long|longer|slow]"),
+    "zh": ("[短的那个|短周期|短窗口|快线]", "[长的那个|长周期|长窗口|慢线]"),
 }
-_KIN = (("close", "open", "high", "low", "vwap"), ("volume", "amount", "turnover"))
+_LEVEL = {
+    "en": "[make it|make the threshold|set the cutoff to|move the bar to|change the threshold to|try|use] NEW|"
+    "OLD is too [strict|loose|much], [use|try|make it|go with] NEW|NEW [instead of|rather than|not] OLD",
+    "zh": "[阈值|门槛|标准][改成|调到|设为]NEW|OLD[太严了|太松了|不合适]，[改成|用|换成]NEW|[把|]OLD[改成|换成]NEW",
+}
+_SWAP = {
+    "en": "use NEW [instead of|rather than|not] OLD|[replace|swap] OLD with NEW|"
+    "[switch to|use|go with] NEW[| instead]|"
+    "[same|do it|now] with NEW[| instead]|no, I [meant|wanted] NEW[|, not OLD]",
+    "zh": "[把|]OLD[换成|改成]NEW|[用|改用]NEW[|算|试试]|不要OLD，用NEW|不对，[我说的是|应该是]NEW[|，不是OLD]",
+}
+_KIN = (
+    {
+        "close": ("the close", "收盘价"),
+        "open": ("the open", "开盘价"),
+        "high": ("the high", "最高价"),
+        "low": ("the low", "最低价"),
+        "vwap": ("vwap", "vwap"),
+    },
+    {"volume": ("volume", "成交量"), "amount": ("dollar volume", "成交额"), "turnover": ("turnover rate", "换手率")},
+    {
+        "ts_mean": ("the [mean|average|simple average]", "[均值|平均|简单平均]"),
+        "ts_median": ("the median", "中位数"),
+        "ema": ("[an EMA|an exponential average]", "[EMA|指数平均]"),
+        "ts_sum": ("the [sum|total]", "[求和|总和]"),
+        "ts_std": ("the standard deviation", "标准差"),
+        "ts_max": ("the maximum", "最大值"),
+        "ts_min": ("the minimum", "最小值"),
+    },
+    {"rank": ("[a|the] rank", "排名"), "zscore": ("a z-score", "[标准化|z分数]")},
+    {"ts_corr": ("correlation", "相关系数"), "ts_cov": ("covariance", "协方差")},
+)
+_WRAPPERS = {
+    "-@": ("[and |then |]flip the sign|negate it", "[再|然后|]取负|方向反过来"),
+    "rank(@)": ("[then |]rank it[| across stocks]", "[再|最后|][做截面排名|排个名]"),
+    "zscore(@)": ("[then |]z-score it[| across stocks]", "[再|最后|][做截面标准化|标准化一下]"),
+    "neutralize(@, sector)": ("[make it|then] sector neutral", "[再|最后|][做|]行业中性化"),
+    "delay(@, 1)": ("lag it [by |]a day", "[再|]滞后一天"),
+}
+_REMARKS = {
+    "en": "@|@|@|[ok|good|hmm|nice|thanks|close|not quite|too noisy|looks fine|actually], @|"
+    "@[, keep everything else|, same otherwise|, leave the rest|, and see if that helps]",
+    "zh": "@|@|@|[好的|不错|嗯|太噪了|效果一般|差不多]，@|@，[其他不变|别的不动|其余照旧|看看效果]",
+}
 
 
-def follow_up(earlier: str, language: Language, random: Random) -> tuple[str, str] | None:
-    """The words, and the formula that they lead to."""
-    windows = sorted(set(_WINDOW.findall(earlier)) - {"0", "1", "2"})
-    columns = [name for name in _COLUMNS if re.search(rf"\b{name}\b", earlier)]
-    if windows and random.random() < 0.75:
-        old, new = random.choice(windows), str(Slots(random, language).value("n"))
-        wording = _ONLY_WINDOW if len(windows) == 1 and random.random() < 0.85 else _ONE_WINDOW
-        words, edited = (old, new), re.sub(rf"(?<=, ){old}(?=\))", new, earlier)
-    elif len(columns) == 1:
-        old, wording = columns[0], _COLUMN
-        new = random.choice(next(kin for kin in _KIN if old in kin))
-        words, edited = [_COLUMNS[name][language == "zh"] for name in (old, new)], re.sub(rf"\b{old}\b", new, earlier)
-    else:
+def follow_up(earlier: str, language: Language, random: Random) -> Edit:
+    kinds: list[Callable[[str, Language, Random], Edit]] = [_window, _window, _threshold, _threshold, _swap, _swap]
+    random.shuffle(kinds)
+    said, formula = list[str](), earlier
+    for kind in dict.fromkeys(kinds):
+        if (not said or random.random() < 0.2) and (edit := kind(formula, language, random)):
+            said, formula = [*said, edit[0]], edit[1]
+    if said and random.random() < 0.2 and not re.search(r"[<>=]|^-|^rank|^zscore|^neutralize", formula):
+        wrapper = random.choice(list(_WRAPPERS))
+        said.append(choose(_WRAPPERS[wrapper][language == "zh"], random))
+        formula = wrapper.replace("@", f"({formula})")
+    words = ("，" if language == "zh" else random.choice((", ", " and "))).join(said)
+    return (choose(_REMARKS[language], random).replace("@", words), formula) if said and formula != earlier else None
+
+
+def _said(wording: dict[str, str], old: str, new: str, language: Language, random: Random) -> str:
+    return choose(wording[language], random).replace("OLD", old).replace("NEW", new)
+
+
+def _window(earlier: str, language: Language, random: Random) -> Edit:
+    windows = sorted(set(_WINDOW.findall(earlier)) - {"0", "1", "2"}, key=int)
+    new = str(Slots(random, language).value("n"))
+    if not windows or new in windows:
         return None
-    said = choose(wording[language], random).replace("OLD", words[0]).replace("NEW", words[1])
-    return (said, edited) if old != new else None
+    old = random.choice(windows)
+    wording = _ONLY_WINDOW if len(windows) == 1 and random.random() < 0.85 else _ONE_WINDOW
+    is_long = old == windows[-1]
+    if len(windows) == 2 and (int(new) > int(windows[not is_long])) == is_long and random.random() < 0.7:
+        wording = _BY_ROLE
+    said = _said(wording, old, new, language, random).replace("ROLE", choose(_ROLES[language][is_long], random))
+    return said, re.sub(rf"(?<=, ){old}(?=\))", new, earlier)
+
+
+def _threshold(earlier: str, language: Language, random: Random) -> Edit:
+    found = [each for each in _THRESHOLD.finditer(earlier) if float(each[0]) not in (0, 1)]
+    if len(found) != 1:
+        return None
+    old = float(found[0][0])
+    new = float(f"{old * random.choice((0.4, 0.5, 0.6, 0.8, 1.2, 1.5, 2, 3)):.{1 + (old >= 10)}g}")
+    if new == old or (old < 1 <= new):
+        return None
+    times = ("x", "倍")[language == "zh"] * earlier[found[0].end() :].startswith(" *")
+    words = [f"{value * 100:.12g}%" if old < 0.5 and not times else f"{value:.12g}{times}" for value in (old, new)]
+    edited = f"{earlier[: found[0].start()]}{new:.12g}{earlier[found[0].end() :]}"
+    return _said(_LEVEL, words[0], words[1], language, random), edited
+
+
+def _swap(earlier: str, language: Language, random: Random) -> Edit:
+    """A column or a statistic for one of its kin, where the formula has only one of them."""
+    names = set(re.findall(r"\w+", earlier))
+    if not (alone := [kin for kin in _KIN if len(names & kin.keys()) == 1]):
+        return None
+    kin = random.choice(alone)
+    (old,) = names & kin.keys()
+    new = random.choice([name for name in kin if name != old])
+    words = [choose(kin[name][language == "zh"], random) for name in (old, new)]
+    return _said(_SWAP, words[0], words[1], language, random), re.sub(rf"\b{old}\b", new, earlier)

@@ -20,9 +20,10 @@ def with_other_numbers(lesson: Lesson, random: Random) -> Lesson:
     fixed = _FREE | {
         value for entry in lesson.reading.entries for value in entry.defaults.values() if len(entry.defaults) > 1
     }
-    if lesson.earlier or not used - _FREE <= {each.value for each in quantities}:
+    before = set(numbers_in(lesson.earlier or ""))
+    if not used - _FREE - before <= {each.value for each in quantities}:
         return lesson
-    free = {each.value: each.unit for each in quantities if each.value in used - fixed}
+    free = {each.value: each.unit for each in quantities if each.value in used - fixed - before}
     windows = sorted(value for value, unit in free.items() if unit is Unit.BARS and value > 3)
     drawn: set[float] = set()
     while len(drawn) < len(windows):
@@ -34,7 +35,7 @@ def with_other_numbers(lesson: Lesson, random: Random) -> Lesson:
         change[shares[0]] = random.choice(
             (random.randint(1, 12) / 100, random.randint(1, 9) / 20, random.randint(1, 19) / 200)
         )
-    kept = {each.value for each in quantities} - change.keys()
+    kept = ({each.value for each in quantities} | before) - change.keys()
     if not kept.isdisjoint(change.values()):
         return lesson
 
