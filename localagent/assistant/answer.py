@@ -20,6 +20,7 @@ from localagent.scoring.sameness import same_factor
 SURE = 0.6
 """The least chance, by the model's own account, at which a factor is saved without asking."""
 _MOST_ALTERNATIVES = 3
+_LEAST_WEIGHED = 0.05
 _SAYS_THE_SIGN = re.compile(r"negat|minus|-|opposite|sign|flip|inver")
 
 
@@ -81,16 +82,18 @@ def _left_out(session: Session, used: list[str]) -> list[str]:
 def _agreement(session: Session, factor: Node, turn: Turn) -> tuple[float, dict[str, float]]:
     """The chance of the drafts of one step that lead to the same values, and what the other drafts lead to."""
     written, step = turn.action_input["formula"], session.scope.defined[turn.action_input["name"]]
-    agreeing, others = turn.drafts.get(written, 1.0), {}
+    agreeing, unchanged, others = turn.drafts.get(written, 1.0), 0.0, {}
     for formula, chance in turn.drafts.items():
         with suppress(InputError):
             if formula != written:
                 rival = substitute(factor, {step: parse(formula, session.scope)})
-                if same_factor(session.engine.values(rival), session.engine.values(factor)):
+                if rival == session.earlier:  # No answer to a follow-up, and so no rival.
+                    unchanged += chance
+                elif same_factor(session.engine.values(rival), session.engine.values(factor)):
                     agreeing += chance
                 else:
                     others[to_text(rival)] = chance
-    return min(agreeing, 1.0), others
+    return min(agreeing / max(1 - unchanged, _LEAST_WEIGHED), 1.0), others
 
 
 def _assumptions(session: Session, formulas: list[str]) -> Iterator[str]:

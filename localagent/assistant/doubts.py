@@ -16,6 +16,9 @@ from localagent.request.reading import Part, Reading
 _USUAL_CONSTANTS = {0, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 1, 2, 3, 4, 100, 250, 252}
 _LABELLED = r"(?:s&p|russell|csi|nasdaq|alpha|gtja|wq|market|number|#|log|\^|since|in) ?{}\b(?!\.)"
 _SHARED_WINDOW = re.compile(r"\b(both|all|each|same|its|this|window)\b")
+# In a conversation, a request may also stand by itself, or strip the earlier factor down.
+_REFERS_BACK = re.compile(r"^(and|also|plus|times|divided?|minus)\b|\bit\b")
+_REPLACES = re.compile(r"\b(instead|not|no|without|only|raw|drop|remove|forget|exclude|change to)\b")
 _AMOUNTS = {"open", "high", "low", "close", "volume", "amount", "vwap", "returns", "cap", "turnover"}
 _EVERYDAY_COLUMNS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size", "name"}
 
@@ -79,6 +82,19 @@ def unasked(reading: Reading, text: str, node: Node, earlier: Evidence) -> list[
     if not reading.entries:  # An idea that is only named may come to almost any formula.
         things += [each.label for each in UNASKED if each.is_met(names) and not each.made_in(reading.words)]
     return [Doubt(thing) for thing in dict.fromkeys([*things, *_slips(reading, text, node)])]
+
+
+def unedited(reading: Reading, node: Node, earlier: Node | None) -> list[Doubt]:
+    """Whether the answer to a follow-up is the earlier factor as it was, or has nothing of it."""
+    if earlier is None:
+        return []
+    if node == earlier:
+        return [Doubt("a change to the earlier factor", reading.text)]
+    old, new = Evidence.of([earlier]), Evidence.of([node])
+    operators = {part.operator for part in parts(earlier) if isinstance(part, Call)}
+    lost = old.numbers - {0, 1} and new.numbers.isdisjoint(old.numbers - {0, 1}) and not operators <= new.names
+    builds_on_it = _REFERS_BACK.search(reading.words) and not _REPLACES.search(reading.words)
+    return [Doubt("the earlier factor", reading.text)] if lost and builds_on_it else []
 
 
 def assumed_numbers(reading: Reading, text: str) -> list[float]:

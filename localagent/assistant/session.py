@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from localagent.agent.tools import Mistake, Tool
-from localagent.assistant.doubts import Doubt, Evidence, is_condition, missing, unasked
+from localagent.assistant.doubts import Doubt, Evidence, is_condition, missing, unasked, unedited
 from localagent.assistant.grammar import DefinedName, Formula, NewName
 from localagent.assistant.names import EARLIER, stand_ins
 from localagent.assistant.results import Computed, Ended, Spread
@@ -113,6 +113,7 @@ class Session(Workbench):
         """About the named step as the answer to the whole request."""
         steps = self.steps_of(name)
         found = missing(self.reading, self.reading.parts, self.evidence(steps))
+        found += unedited(self.reading, self.scope.defined[name], self.earlier)
         for step in steps:
             found += unasked(self.reading, self.written[step], self.scope.defined[step], self.evidence([]))
         return list(dict.fromkeys(found))
@@ -122,6 +123,8 @@ class Session(Workbench):
         node = self._new(formula)
         found = missing(self.reading, clauses, self.evidence(self.steps_of(formula), (formula, node)))
         found += unasked(self.reading, formula, node, self.evidence([]))
+        if len(clauses) == len(self.reading.parts):
+            found += unedited(self.reading, node, self.earlier)
         with suppress(InputError):  # What the data forbids must be reported, and not be written around.
             if self._spread(self.next_name, node).holds in (0, 1) and clauses:  # All steps at once may be rare.
                 found.append(Doubt("a condition that never varies"))

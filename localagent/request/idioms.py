@@ -17,6 +17,9 @@ _PLAINER = [
         r"(?<=[a-z])_t\b(?! ?-\d|\^)": "",
         r"(\$?\d[\d.,]*(?:[%kmbx]|mm|bn)?)\+(?=$| [a-z])": r"at least \1",
         r"(\d[kmb]|\$[\d.,]+|million|billion|shares) an? (day|session)\b": r"\1 daily",
+        # The verb, and not the turnover rate.
+        r"\bturn(?= (it|this|that|them|these|the|an?|each|into|to|up|down|positive|negative|off|around)\b)": "turns",
+        r"\b(full|whole|entire) (?=year|quarter)": "",
         r"\b(window )?length (?=\d)": "window ",
         r"(?<=[\d一二两三四五六七八九十几半])个(?=亿)": "",
         r"(?<![超不经高低穿有现通跳越大胜赢略])过(?=\d+(?:\.\d+)?[%万亿千])": "超过",

@@ -64,6 +64,19 @@ def test_drafts_that_disagree_make_a_guess(answered):
     assert not answer.sure and answer.alternatives == ("close / volume", "open")
 
 
+@pytest.mark.parametrize(
+    ("words", "drafts", "sure"),
+    [
+        ("calm names first", {"last": 0.9}, False),
+        ("calm names first", {"-last": 0.3, "ts_std(returns, 20)": 0.6}, True),
+        ("run it on close times volume", {"close * volume": 0.9}, False),
+        ("close times volume", {"close * volume": 0.9}, True),
+    ],
+)
+def test_a_follow_up_changes_the_earlier_factor_and_does_not_lose_it(answered, words, drafts, sure):
+    assert answered(words, drafted(drafts), FINISH, earlier="ts_std(returns, 20)").sure is sure
+
+
 def test_drafts_with_the_same_values_agree(answered):
     answer = answered(
         "close times volume",

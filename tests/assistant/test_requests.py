@@ -20,7 +20,7 @@ from training.data.__main__ import shape_of
 FOLDER = Path(__file__).resolve().parents[2] / "data/requests"
 SETS = {
     name: [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
-    for name in ("tuning", "held_out", "tuning_varied", "outside", "tuning_informal", "follow_ups")
+    for name in sorted(path.stem for path in FOLDER.glob("*.jsonl"))
 }
 SCOPE = Scope(numeric=("open", "high", "low", "close", "volume"), text=("sector",))
 every_set = pytest.mark.parametrize("name", SETS)
@@ -30,7 +30,7 @@ def lines_failing(name, check):
     return [number for number, line in enumerate(SETS[name], 1) if not check(line)]
 
 
-@pytest.mark.parametrize("name", ["tuning_varied", "outside", "tuning_informal", "follow_ups"])
+@pytest.mark.parametrize("name", ["tuning_varied", "outside", "tuning_informal", "follow_ups", "tuning_follow_ups"])
 def test_every_accepted_formula_is_valid(name):
     """These sets screen for events that are too rare to occur in a small simulated market."""
 
@@ -66,8 +66,11 @@ def test_the_language_label_is_right(name):
 
 @every_set
 def test_no_request_appears_twice(name):
-    seen = Counter(line["request"].casefold() for lines in SETS.values() for line in lines)
-    assert lines_failing(name, lambda line: seen[line["request"].casefold()] == 1) == []
+    def asked(line):
+        return line.get("earlier"), line["request"].casefold()
+
+    seen = Counter(asked(line) for lines in SETS.values() for line in lines)
+    assert lines_failing(name, lambda line: seen[asked(line)] == 1) == []
 
 
 def test_both_halves_have_every_language_and_difficulty():

@@ -95,6 +95,7 @@ def test_shorthand_and_slang_are_spelled_out(request_, words):
         ("a) gap up b) gap down", "gap up, gap down"),
         ("ema(fast) over the long run, fast=9", "ema(9) over long run"),
         ("a mean(close, a), a=10", "average(close, 10)"),
+        ("turn it into a rank of turn", "turns it into rank of turnover rate"),
         ("hi all, 20d hi", "20d high"),
     ],
 )
