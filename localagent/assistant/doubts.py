@@ -19,6 +19,7 @@ _SHARED_WINDOW = re.compile(r"\b(both|all|each|same|its|this|window)\b")
 # In a conversation, a request may also stand by itself, or strip the earlier factor down.
 _REFERS_BACK = re.compile(r"^(and|also|plus|times|divided?|minus)\b|\bit\b")
 _REPLACES = re.compile(r"\b(instead|not|no|without|only|raw|drop|remove|forget|exclude|change to)\b")
+_RESCALES = re.compile(r"\b(halve|(in|short|use) half|half as|doubled?(?! check| bottom| top))\b")
 _AMOUNTS = {"open", "high", "low", "close", "volume", "amount", "vwap", "returns", "cap", "turnover"}
 _EVERYDAY_COLUMNS = {"change", "pct_change", "price", "return", "value", "factor", "turnover", "cap", "size", "name"}
 
@@ -85,12 +86,14 @@ def unasked(reading: Reading, text: str, node: Node, earlier: Evidence) -> list[
 
 
 def unedited(reading: Reading, node: Node, earlier: Node | None) -> list[Doubt]:
-    """Whether the answer to a follow-up is the earlier factor as it was, or has nothing of it."""
+    """Whether the answer to a follow-up keeps what it was to change, or has nothing of the earlier factor."""
     if earlier is None:
         return []
     if node == earlier:
         return [Doubt("a change to the earlier factor", reading.text)]
     old, new = Evidence.of([earlier]), Evidence.of([node])
+    if new.numbers == old.numbers and _RESCALES.search(reading.words):
+        return [Doubt("a halving or doubling", reading.text)]
     operators = {part.operator for part in parts(earlier) if isinstance(part, Call)}
     lost = old.numbers - {0, 1} and new.numbers.isdisjoint(old.numbers - {0, 1}) and not operators <= new.names
     builds_on_it = _REFERS_BACK.search(reading.words) and not _REPLACES.search(reading.words)

@@ -71,6 +71,8 @@ def test_drafts_that_disagree_make_a_guess(answered):
         ("calm names first", {"-last": 0.3, "ts_std(returns, 20)": 0.6}, True),
         ("run it on close times volume", {"close * volume": 0.9}, False),
         ("close times volume", {"close * volume": 0.9}, True),
+        ("cut the lookback in half and flip the sign", {"-last": 0.9}, False),
+        ("窗口减半，再取负", {"-ts_std(returns, 10)": 0.9}, True),
     ],
 )
 def test_a_follow_up_changes_the_earlier_factor_and_does_not_lose_it(answered, words, drafts, sure):
