@@ -174,6 +174,19 @@ def test_memory_does_not_grow_with_the_window(name):
     assert peak < 3000 * 3000 * 8 / 2
 
 
+def test_a_sum_of_many_ranks_does_not_hold_them_all_at_once():
+    panel = simulated_market(stocks=400, days=500)
+    ranks = [f"rank(pct_change(close, {window}))" for window in range(1, 61)]
+    engine, scope = Engine(panel, cache_bytes=0), Scope.of(panel)
+    expected = sum(engine.array(parse(rank, scope)) for rank in ranks)
+    tracemalloc.start()
+    found = Engine(panel, cache_bytes=0).array(parse(" + ".join(ranks), scope))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found, expected)
+    assert peak < 30 * found.nbytes
+
+
 class TestUniverse:
     panel = panel_of([[10, 11, 12, 13], [20, 21, 22, 23], [2, 4, 30, 40]])
 
