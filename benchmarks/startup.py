@@ -3,6 +3,7 @@
 PANEL is a Parquet file of daily bars. The earlier version's libraries must be installed too.
 """
 
+import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -43,9 +44,15 @@ class Race:
             subprocess.run([sys.executable, "-c", script, *sources, path], cwd=ROOT, check=True)
         return path
 
-    def run(self, checkout: Path, arguments: Sequence[str | Path], settings: Mapping[str, str] = {}) -> Cost:
+    def run(
+        self,
+        checkout: Path,
+        arguments: Sequence[str | Path],
+        settings: Mapping[str, str] = {},
+        statuses: Sequence[int] = (0,),
+    ) -> Cost:
         own = {"PYTHONPATH": str(checkout), "LOCALAGENT_CACHE": str(self.folder / f"cache-{checkout == ROOT}")}
-        return cost([sys.executable, *arguments], self.folder, {**own, **settings})
+        return cost([sys.executable, *arguments], self.folder, {**own, **settings}, statuses)
 
     def both(self, measure: Callable[[Path], Cost]) -> tuple[Cost, Cost]:
         """The earlier version's medians and ours, after one run of ours to fill its caches."""
@@ -87,6 +94,20 @@ def mine_rows(race: Race) -> Rows:
     yield "`mine`, second run, outside the model's turns", race.both(outside_turns)
 
 
+def turn_rows(race: Race) -> Rows:
+    lines = (ROOT / "data/requests/tuning_varied.jsonl").read_bytes().splitlines()
+    requests = [json.loads(line)["request"] for line in lines[:: len(lines) // race.count]]
+    waiting = {race.earlier: iter(requests), ROOT: iter([REQUEST, *requests])}
+
+    def in_turns(checkout: Path) -> Cost:
+        note = race.folder / "turns.txt"
+        words = ("mine", "--data", race.panel, "--threads", "1", "--", next(waiting[checkout]))
+        whole = race.run(checkout, (ROOT / "benchmarks/turns.py", note, *words), statuses=(0, 3))
+        return Cost(*map(float, note.read_text().split()), whole.gigabytes)
+
+    yield "`mine`, the model's turns, over varied requests", race.both(in_turns)
+
+
 def large_rows(race: Race) -> Rows:
     csv = race.made("large.csv", LARGE)
     yield "`eval`, 5,000 stocks × 1,250 days, no cache", race.evals(csv, UNCACHED)
@@ -98,7 +119,14 @@ def folder_rows(race: Race) -> Rows:
     yield "The same as 5,000 files, no cache", race.evals(stocks, UNCACHED)
 
 
-PARTS = {"help": help_rows, "eval": eval_rows, "mine": mine_rows, "large": large_rows, "folder": folder_rows}
+PARTS = {
+    "help": help_rows,
+    "eval": eval_rows,
+    "mine": mine_rows,
+    "turns": turn_rows,
+    "large": large_rows,
+    "folder": folder_rows,
+}
 
 
 @click.command(help=__doc__)
