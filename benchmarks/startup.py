@@ -3,7 +3,6 @@
 PANEL is a Parquet file of daily bars. The earlier version's libraries must be installed too.
 """
 
-import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -54,6 +53,14 @@ class Race:
         own = {"PYTHONPATH": str(checkout), "LOCALAGENT_CACHE": str(self.folder / f"cache-{checkout == ROOT}")}
         return cost([sys.executable, *arguments], self.folder, {**own, **settings}, statuses)
 
+    def mine(self, checkout: Path, *words: str, statuses: Sequence[int] = (0,)) -> tuple[Cost, Cost]:
+        """What the model's turns cost, and what the rest of the command does."""
+        note = self.folder / "turns.txt"
+        command = (ROOT / "benchmarks/turns.py", note, "mine", "--data", self.panel, *words)
+        whole = self.run(checkout, command, statuses=statuses)
+        cpu, wall = map(float, note.read_text().split())
+        return Cost(cpu, wall, whole.gigabytes), Cost(whole.cpu - cpu, whole.wall - wall, whole.gigabytes)
+
     def both(self, measure: Callable[[Path], Cost]) -> tuple[Cost, Cost]:
         """The earlier version's medians and ours, after one run of ours to fill its caches."""
         measure(ROOT)
@@ -85,25 +92,23 @@ def eval_rows(race: Race) -> Rows:
 
 def mine_rows(race: Race) -> Rows:
     def outside_turns(checkout: Path) -> Cost:
-        note = race.folder / "turns.txt"
-        whole = race.run(checkout, (ROOT / "benchmarks/turns.py", note, "mine", REQUEST, "--data", race.panel))
-        cpu, wall = map(float, note.read_text().split())
-        return Cost(whole.cpu - cpu, whole.wall - wall, whole.gigabytes)
+        _, outside = race.mine(checkout, REQUEST)
+        return outside
 
     outside_turns(race.earlier)  # sets up its model
     yield "`mine`, second run, outside the model's turns", race.both(outside_turns)
 
 
 def turn_rows(race: Race) -> Rows:
-    lines = (ROOT / "data/requests/tuning_varied.jsonl").read_bytes().splitlines()
-    requests = [json.loads(line)["request"] for line in lines[:: len(lines) // race.count]]
+    from localagent.runs.batch.requests import read_requests  # Any sooner, it would add to the memory of `--help`.
+
+    lines = read_requests(ROOT / "data/requests/tuning_varied.jsonl")
+    requests = [line.request for line in lines[:: len(lines) // race.count]]
     waiting = {race.earlier: iter(requests), ROOT: iter([REQUEST, *requests])}
 
     def in_turns(checkout: Path) -> Cost:
-        note = race.folder / "turns.txt"
-        words = ("mine", "--data", race.panel, "--threads", "1", "--", next(waiting[checkout]))
-        whole = race.run(checkout, (ROOT / "benchmarks/turns.py", note, *words), statuses=(0, 3))
-        return Cost(*map(float, note.read_text().split()), whole.gigabytes)
+        turns, _ = race.mine(checkout, "--threads", "1", "--", next(waiting[checkout]), statuses=(0, 3))
+        return turns
 
     yield "`mine`, the model's turns, over varied requests", race.both(in_turns)
 
