@@ -177,10 +177,10 @@ def test_memory_does_not_grow_with_the_window(name):
 def test_a_sum_of_many_ranks_does_not_hold_them_all_at_once():
     panel = simulated_market(stocks=400, days=500)
     ranks = [f"rank(pct_change(close, {window}))" for window in range(1, 61)]
-    engine, scope = Engine(panel, cache_bytes=0), Scope.of(panel)
-    expected = sum(engine.array(parse(rank, scope)) for rank in ranks)
+    engine = Engine(panel, cache_bytes=0)
+    expected = sum(engine.array(node(rank, panel)) for rank in ranks)
     tracemalloc.start()
-    found = Engine(panel, cache_bytes=0).array(parse(" + ".join(ranks), scope))
+    found = Engine(panel, cache_bytes=0).array(node(" + ".join(ranks), panel))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     np.testing.assert_array_equal(found, expected)

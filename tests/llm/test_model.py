@@ -9,6 +9,7 @@ from localagent.assistant.grammar import formula_rules
 from localagent.assistant.policy import Brief, policy_for
 from localagent.assistant.session import Session
 from localagent.errors import InputError
+from localagent.formula.checker import FormulaError, _check_window
 from localagent.formula.parser import parse
 from localagent.llm.chat import ChatTemplate
 from localagent.llm.context import Context
@@ -48,8 +49,14 @@ def batches_read(monkeypatch):
 
 
 def test_a_model_that_writes_noise_writes_only_valid_turns(qwen, small_market, monkeypatch):
-    # No grammar can hold one argument below another, as in ts_top_mean(x, d, k). The loop reports that mistake.
-    monkeypatch.setattr("localagent.formula.checker._check_window", lambda operator, call: None)
+    def allowing_a_short_window(operator, call):
+        """The grammar does not set a window against the other arguments. The loop reports that mistake."""
+        try:
+            _check_window(operator, call)
+        except FormulaError as error:
+            assert "must be at most d" in error.cause or "more than the number of regressors" in error.cause
+
+    monkeypatch.setattr("localagent.formula.checker._check_window", allowing_a_short_window)
     bench = session_for(small_market)
     bench.apply("streak(returns > 0) + 2", "f1")  # A step may stand as a window.
     applying = [tool for tool in bench.tools() if tool.name == "apply"]
