@@ -29,10 +29,13 @@ _NUMBERING = re.compile(
 )
 # Each of "3, 6 and 12 months" is months, and the model does no arithmetic.
 _SHARED_PERIOD = re.compile(r"(?<![\w.>=<])((?:\d+-?, ){1,4})(?=\d+-?,? (?:and|or) \d+[- ](week|month|year))")
+# Quotation marks around the whole request, or around a percentage, enclose no label.
+_QUOTED_WORDS = re.compile(r"^\s*'([^']*)'\s*$|(?<![A-Za-z\d])'([^'\n]*\d%[^'\n]*)'(?![A-Za-z\d])")
 _PARAMETER = re.compile(
     r"(?:(?:\bwhere|\bwith|\bhere|\bdefault|其中|参数|參數|默认|預設)[ :]*)?(?<![a-z\d_])"
     r"(?P<name>[a-z]\d?|fast|slow|short|long|window|lookback|period|length|span|threshold|mult)"
-    r" ?(?:=|默认为?|預設為?|[为為取]|(?<= )(?:is|defaults to) ) ?(?P<value>\d++(?:\.\d+)?+%?+)(?! ?[-+*/^×]\s*[\w(])",
+    r" ?(?:=|默认为?|預設為?|[为為取]|(?<= )(?:is|defaults to) ) ?(?P<value>\d++(?:\.\d+)?+[%万亿]?+)"
+    r"(?! ?[-+*/^×]\s*[\w(])",
     re.IGNORECASE,
 )
 
@@ -47,6 +50,7 @@ def tidied(request: str) -> str:
     """The request in plain characters, without the markup around its numbers and formulas."""
     text = re.sub("[①-⑨]", lambda mark: f" ({int(unicodedata.digit(mark[0]))}) ", request).translate(_MARKS)
     text = unicodedata.normalize("NFKC", text).translate(_MARKS)
+    text = _QUOTED_WORDS.sub(lambda m: m[1] or m[2] or "", text)
     text = re.sub(r"[\[【](-?\d+(?:\.\d+)?[%日天]?)[\]】]", r"\1", text)
     text = re.sub(r"\\[dt]?frac\{((?:[^{}]|\{[^{}]*\})*)\}\{((?:[^{}]|\{[^{}]*\})*)\}", r"(\1)/(\2)", text)
     text = _SHARED_PERIOD.sub(lambda m: re.sub(r"(\d+)-?", rf"\1 {m[2]}", m[1]), text)

@@ -12,12 +12,15 @@ _DECIMAL = r"\d+(?:\.\d+)?"
 _COUNT = f"(?:{_NUMERAL}|{_DECIMAL})"
 _CHINESE_UNITS = {"周": "week", "星期": "week", "礼拜": "week", "月": "month", "季度": "quarter", "年": "year"}
 _CHINESE_SPAN = re.compile(
-    rf"(?<!第)({_COUNT})\s*个?(半)?\s*(交易日|日|天|周期|期(?!间)|根(?:k[线棒]|bar)?|周|星期|礼拜|月|季度|年(?!化))"
+    rf"(?<![第\d十百])({_COUNT})\s*个?(半)?\s*(交易日|日|天|周期|期(?!间)|根(?:k[线棒]|bar)?|周|星期|礼拜|月|季度|年(?!化))"
     r"(半(?=[前内的]|$))?([以之]?前(?!高|低))?"
 )
 _TENTHS = re.compile(r"(?<![\da-z.十归统之])([1-9一二两三四五六七八九])成(半)?(?![交本长为立]|分(?!位))")  # 三成 is 30%
 # 97折 is 0.97 of the price.
 _PRICE_FRACTION = re.compile(r"打?(?<![\da-z.十])([1-9]{1,2}|[一二三四五六七八九]{1,2})折(?![价算扣线])")
+_SPLIT = re.compile("(一九|二八|三七|四六|五五|六四|七三|八二|九一)开(?!盘)")  # 七三开 is 70/30.
+# "On no account", "many thanks" and "in case".
+_NO_NUMBERS = re.compile(r"千万(?=别|不要)|[十万]分(?=感|谢)|(?<![\d一二两三四五六七八九十百千])万一")
 _MULTIPLES = {
     **{"k": 1e3, "thousand": 1e3, "万": 1e4, "lakh": 1e5, "千万": 1e7, "crore": 1e7, "亿": 1e8, "万亿": 1e12},
     **dict.fromkeys(("m", "mm", "mn", "mil", "million", "百万"), 1e6),
@@ -27,7 +30,10 @@ _MULTIPLES = {
 _BARS = {"week": (5,), "month": (21, 20, 22), "quarter": (63, 60), "year": (252, 250, 240)}
 _PERIODS = {name: name for name in _BARS} | {"wk": "week", "w": "week", "mo": "month", "m": "month", "mth": "month"}
 _PERIODS |= {"q": "quarter", "qtr": "quarter", "yr": "year", "y": "year"}
-_COUNTED_IN_MILLIONS = re.compile(r"volume|share|\$|dollar|cap\b|amount|traded|adv")
+_PARTS = {"half": 0.5, "quarter": 0.25}
+_PART_OF_UNIT = re.compile(r"(?<!\d )(?<!and )\b(half|quarter) (?:of )?(million|billion|per ?cent)\b")
+_COUNTED_IN_MILLIONS = re.compile(r"volume|share|\$|dollar|cap\b|amount|traded|adv|float")
+_USUAL_MONTHS = {*range(1, 13), 18, 24, 36, 48, 60}
 _ON_THE_CALENDAR = r"(?<!same )(?<!calendar )(?<!this )(?<!each )(?<!every )(?<!current )(?<!full )(?<!finished )"
 _QUANTITY = re.compile(
     rf"(?<![\w.])(?:(?P<first>\d+)(?P<to> and | to | ?[-~/] ?))?(?P<count>{_DECIMAL}) ?(?:trading |calendar )?"
@@ -66,7 +72,9 @@ def chinese_numerals(text: str, translate: Callable[[str], str]) -> str:
     text = _TENTHS.sub(lambda m: f" {_digits(m[1])}{5 if m[2] else 0}% ", text)
     text = _PRICE_FRACTION.sub(lambda m: f" 0.{_digits(m[1])} times ", text)
     text = re.sub(_NUMERAL, lambda m: _digits(m[0]) if "点" in m[0] else m[0], text)
-    text = re.sub(r"千万(?=别|不要)", "", text)  # "on no account", not ten million
+    text = _NO_NUMBERS.sub("", text)
+    text = _SPLIT.sub(lambda m: f" {_digits(m[1][0])}0/{_digits(m[1][1])}0 ", text)
+    text = re.sub(r"(?<![a-z])t ?- ?(\d+) ?个?(周|月|年)", r"\1\2前", text)
     text = re.sub(rf"({_DECIMAL})(?=分位|百分位)", lambda m: f"{m[1]}%" if float(m[1]) > 1 else m[1], text)
     text = re.sub(r"上一?个?(?=交易日)|(?<![加乘比以站])上一个?(?=[日天])", "前一个", text)
     text = re.sub(r"(?<![加乘比以站])上一?个?(?=(自然|完整的?)?(月|周(?!期)|星期))", " prior calendar ", text)
@@ -85,7 +93,7 @@ def in_digits(text: str, monthly: bool) -> str:
     """English counts as digits before their units. In a `monthly` request, t-12 is twelve months ago."""
     # Before the words are read, which would make "25 million" two numbers.
     text = re.sub(rf"(?<![\w.,])({_DECIMAL}) (thousand|million|billion)s?\b", _multiplied, text)
-    text = re.sub(r"\bhalf (million|billion)\b", lambda m: f"{_MULTIPLES[m[1]] / 2:.0f}", text)
+    text = _PART_OF_UNIT.sub(lambda m: f"{_PARTS[m[1]] * _MULTIPLES.get(m[2], 1):.12g}{'%' * ('per' in m[2])}", text)
     text = re.sub(r"\bhalf year\b", "6 month", alpha2digit(" ".join(text.split()), "en", 0))
     text = re.sub(r"(\d+) and half\b", r"\1.5", text)
     text = re.sub(r"\bnext (?=\d|week|month)", "future ", re.sub(r"\bnext (day|session|bar)\b", "tomorrow", text))
@@ -95,7 +103,7 @@ def in_digits(text: str, monthly: bool) -> str:
     suffixes = "|".join(name for name in _MULTIPLES if name.isascii())
     text = re.sub(rf"(?<![\w.])({_DECIMAL})(?: (?![kmb]\b))?({suffixes})\b", _multiplied, text)
     text = re.sub(r"(?<=\d) ?x\b", " times", re.sub(r"\$ ?(?=\d)", "", text))
-    text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|adv|vol|top)(?=\d)", r"\1 ", text)
+    text = re.sub(r"\b(ma|average|sma|ema|wma|std|rsi|atr|roc|rps|adv|vol|top)(?=\d)", r"\1 ", text)
 
     def lag(found: re.Match[str]) -> str:
         return f"{found[2]} {found[1] or ('month' if monthly else 'day')} ago"
@@ -146,9 +154,11 @@ def _span(count: str, period: str, stated: Collection[int]) -> Quantity:
 def _multiplied(found: re.Match[str]) -> str:
     """ "3m" is three million shares, or three months of returns."""
     before, after = found.string[: found.start()], found.string[found.end() :]
-    of_money = before.endswith("$") or re.match(r" ?(shares?|dollars?|usd)\b", after) or "." in found[1]
-    compared = re.search(r"(above|below|over|under|than|least|most|exceeds?|[<>=]) ?$", before)
-    in_millions = of_money or (compared and _COUNTED_IN_MILLIONS.search(before) and not re.match(r" [a-z]", after))
+    of_money = before.endswith("$") or re.match(r" ?(shares?|dollars?|usd|traded)\b", after) or "." in found[1]
+    compared = re.search(r"(above|below|over|under|than|least|most|exceeds?|(volume|float|cap) of|[<>=]) ?$", before)
+    names_a_period = re.match(r" (?!or |and |but |daily)[a-z]", after)
+    counted = (compared and _COUNTED_IN_MILLIONS.search(before)) or float(found[1]) not in _USUAL_MONTHS
+    in_millions = of_money or (counted and not names_a_period) or float(found[1]) > max(_USUAL_MONTHS)
     return found[0] if found[2] == "m" and not in_millions else f"{float(found[1]) * _MULTIPLES[found[2]]:.12g}"
 
 

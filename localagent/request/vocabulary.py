@@ -1,6 +1,6 @@
 """Restate a request in a small English vocabulary, word by word and in its own order.
 
-Small models hardly read Chinese and spend two or three tokens on each character, so they see a paraphrase.
+Small models know little market jargon, least of all in Chinese, so they are shown a paraphrase.
 Only vocabulary is translated: what the words add up to is for the model to say.
 """
 
