@@ -13,7 +13,6 @@ import click
 
 from localagent.files import replacing
 from localagent.llm.convert import convert
-from localagent.llm.download import pull
 from localagent.llm.hub import fetch
 from localagent.llm.known import DEFAULT
 
@@ -28,8 +27,10 @@ def tokenizer(folder: Path) -> Callable[[str], list[int]]:
     """llama.cpp's, which is the one that the model will meet."""
     from llama_cpp import Llama
 
-    base = folder / "smollm2-135m.gguf"
-    vocabulary = Llama(str(base if base.exists() else pull(base.stem, folder)), vocab_only=True, verbose=False)
+    if not (base := folder / "base.gguf").exists():
+        with replacing(base) as scratch:
+            convert(base_model(), scratch, DEFAULT.quantization)
+    vocabulary = Llama(str(base), vocab_only=True, verbose=False)
     return cache(lambda text: vocabulary.tokenize(text.encode(), add_bos=False))
 
 
@@ -54,7 +55,7 @@ def main() -> None:
 @click.option("--threads", default=1)
 @click.option("--start", type=EXISTING_FILE, help="An adapter to carry on from.")
 @click.option("--bfloat16/--float32", default=True, help="Without instructions of its own, bfloat16 is the slower.")
-@click.option("--compile/--no-compile", "compiled", default=True, help="Use torch.compile, which needs a C++ compiler.")
+@click.option("--fast/--plain", default=True, help="Compile, and multiply in 8 bits. Needs a C++ compiler, and VNNI.")
 def train(
     examples: Path,
     folder: Path,
@@ -63,7 +64,7 @@ def train(
     threads: int,
     start: Path | None,
     bfloat16: bool,
-    compiled: bool,
+    fast: bool,
 ) -> None:
     """Learn EXAMPLES and write FOLDER/adapter.safetensors. Carries on from FOLDER's checkpoint, if it has one."""
     import torch
@@ -86,7 +87,7 @@ def train(
     training, tokenize = Training(adapter, folder, PROMPT_VERSION), tokenizer(folder)
     unseen = islice(cycle(examples.read_bytes().splitlines()), int(training.progress["examples"]), None)
     packed = batches(tokenised(json.loads(line), tokenize) for line in unseen)
-    training.run(packed, minutes * 60, rate, click.echo, compiled)
+    training.run(packed, minutes * 60, rate, click.echo, fast)
 
 
 @main.command()

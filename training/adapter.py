@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from peft import LoraConfig, inject_adapter_in_model
@@ -29,6 +30,7 @@ class Adapter:
         inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear"), model)
         self.model = model
         layers = {name: module for name, module in model.named_modules() if isinstance(module, LoraLayer)}
+        self.typical_weight = fmean(layer.base_layer.weight.float().std().item() for layer in layers.values())
         self.by_input: dict[str, Projections] = {}
         for name, layer in layers.items():
             first = first_on_same_input(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-ROWS, WIDTH = 4, 192
+ROWS, WIDTH = 3, 256
 _WAITING = 24
 """Rows are filled from this many examples at a time, which leaves little padding."""
 IGNORED = -100

@@ -12,12 +12,14 @@ from torch import nn
 from localagent.files import write_text
 from training.adapter import Adapter
 from training.batches import IGNORED, Batch
-from training.optimiser import Optimiser
+from training.eight_bits import quantise
+from training.optimiser import Optimiser, input_moments
 
 WARM_UP_STEPS = 10
 DECAY_SHARE = 0.6
 CHECKPOINT_SECONDS = 180
 _SAMPLE_BATCHES = 3
+_COMMON_TOKENS = 4000  # A vocabulary is numbered from its commonest tokens on.
 
 
 class Training:
@@ -32,17 +34,21 @@ class Training:
             self.progress = json.loads(self._state.read_bytes())
 
     def run(
-        self, batches: Iterator[Batch], seconds: float, peak_rate: float, report: Callable[[str], None], compiled: bool
+        self, batches: Iterator[Batch], seconds: float, peak_rate: float, report: Callable[[str], None], fast: bool
     ) -> None:
         """Spend what is left of the schedule over `seconds`, so that it ends on time whatever CPU it gets."""
         model, progress, started = self._adapter.model, self.progress, time.time()
-        optimiser = Optimiser(self._adapter, lambda: [loss(model, batch) for batch in islice(batches, _SAMPLE_BATCHES)])
-        for layer in model.model.layers if compiled else ():
-            layer.compile(dynamic=False)
+        moments = input_moments(self._adapter, lambda: [loss(model, each) for each in islice(batches, _SAMPLE_BATCHES)])
+        optimiser = Optimiser(self._adapter, moments)
+        if fast:
+            quantise(model, moments)
+            for layer in model.model.layers:
+                layer.compile(dynamic=False)
+        rivals = torch.arange(model.config.vocab_size) < _COMMON_TOKENS
         saved, resumed_at = started, progress["share"]
         try:
             for batch in batches:
-                total, wrong = loss(model, batch)
+                total, wrong = loss(model, batch, rivals)
                 total.backward()
                 progress["steps"] += 1
                 decay = (1 - progress["share"]) / DECAY_SHARE
@@ -65,12 +71,18 @@ class Training:
         write_text(self._state, json.dumps(self.progress))
 
 
-def loss(model: nn.Module, batch: Batch) -> tuple[torch.Tensor, int]:
-    """The summed loss, and how many examples have a token that is not the model's likeliest."""
+def loss(model: nn.Module, batch: Batch, rivals: torch.Tensor | None = None) -> tuple[torch.Tensor, int]:
+    """The summed loss, and how many examples have a token that is not the model's likeliest.
+
+    `rivals` marks the tokens that compete, and gains this batch's. The rest of the vocabulary is not worth its time.
+    """
     inputs = {"attention_mask": batch.mask(model.dtype), "position_ids": batch.positions, "use_cache": False}
     learnt = batch.targets != IGNORED
-    # The head is a fifth of the work, so it sees only the tokens that are learnt.
-    logits = model.lm_head(model.model(batch.tokens, **inputs).last_hidden_state[learnt]).float()
-    targets = batch.targets[learnt]
+    head, targets = model.lm_head.weight, batch.targets[learnt]
+    if rivals is not None:
+        rivals[targets] = True
+        head, targets = head[rivals], rivals.cumsum(0)[targets] - 1
+    states = model.model(batch.tokens, **inputs).last_hidden_state[learnt]
+    logits = (states @ head.T).float() / getattr(model.config, "logits_scaling", 1)
     missed = batch.examples[learnt][torch.from_numpy(logits.detach().numpy().argmax(1)) != targets]
     return nn.functional.cross_entropy(logits, targets, reduction="sum"), len(missed.unique())

@@ -9,15 +9,14 @@ from training.adapter import Adapter, Projections
 
 MOMENTUM = 0.85
 DAMPING = 0.3
-UP_SCALE = 0.1
-"""The size of an element's step in `up`, for a step of 1 in a row of `down`."""
+UP_SCALE = 1.25
+"""An element's step in `up`, as a share of a typical base weight, for a step of 1 in a row of `down`."""
 
 
 class Optimiser:
-    def __init__(self, adapter: Adapter, read_sample: Callable[[], object]) -> None:
-        """`read_sample` runs the model on a few batches, which show what its projections' inputs are like."""
-        moments = _input_moments(adapter, read_sample)
+    def __init__(self, adapter: Adapter, moments: dict[nn.Module, Tensor]) -> None:
         self._kinds = [_Kind(layers, [moments[shared.down] for shared in layers]) for layers in adapter.kinds()]
+        self._up_scale = UP_SCALE * adapter.typical_weight
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
@@ -26,7 +25,7 @@ class Optimiser:
         length = nn.utils.get_total_norm([side for sides in gradients for side in sides]).item()
         if 0 < length < torch.inf:
             for kind, sides in zip(self._kinds, gradients, strict=True):
-                kind.step([side.div_(length) for side in sides], rate)
+                kind.step([side.div_(length) for side in sides], rate, self._up_scale)
 
 
 class _Kind:
@@ -45,13 +44,13 @@ class _Kind:
 
         return self._stacked(taken)
 
-    def step(self, gradients: list[Tensor], rate: float) -> None:
+    def step(self, gradients: list[Tensor], rate: float, up_scale: float) -> None:
         (downs, ups), whitening = self._factors, self._whitening
         for gradient, momentum in zip(gradients, self._momenta, strict=True):
             gradient.add_(momentum.mul_(MOMENTUM).add_(gradient), alpha=MOMENTUM)
         white = _orthogonalised((gradients[0].to(whitening.dtype) @ whitening.mT).float())
         downs.sub_(white.to(whitening.dtype) @ whitening, alpha=rate)
-        ups.sub_(_orthogonalised(gradients[1]), alpha=rate * UP_SCALE * ups.shape[2] ** 0.5)
+        ups.sub_(_orthogonalised(gradients[1]), alpha=rate * up_scale * ups.shape[2] ** 0.5)
         for shared, down, up in zip(self._layers, downs, ups, strict=True):
             shared.down.weight.copy_(down)
             weights = [module.weight for module in shared.ups.values()]
@@ -64,7 +63,8 @@ class _Kind:
         return [torch.stack(downs).float(), torch.stack(ups).float()]
 
 
-def _input_moments(adapter: Adapter, read_sample: Callable[[], object]) -> dict[nn.Module, Tensor]:
+def input_moments(adapter: Adapter, read_sample: Callable[[], object]) -> dict[nn.Module, Tensor]:
+    """`read_sample` runs the model on a few batches, which show what its projections' inputs are like."""
     moments: dict[nn.Module, Tensor] = {}
 
     def watch(down: nn.Module, inputs: tuple[Tensor, ...]) -> None:

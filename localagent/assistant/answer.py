@@ -101,7 +101,7 @@ def _assumptions(session: Session, formulas: list[str]) -> Iterator[str]:
     for quantity in reading.quantities:
         if quantity.span and re.search(rf"\b{quantity.value:g}\b", text):
             yield f"{quantity.span} as {quantity.value:g} bars"
-    earlier = session.evidence([]).numbers
+    earlier = session.inherited.numbers
     yield from (f"a window of {window:g} bars" for window in assumed_numbers(reading, text) if window not in earlier)
     for key, given in re.findall(r"(\w+)\(([\d., ]*)\)", text):
         defaults = list(ENTRIES[key].defaults.items())[len(re.findall(r"[\d.]+", given)) :] if key in ENTRIES else []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
+from localagent.assistant.rescaling import rescalings
 from localagent.formula.operators import named
 from localagent.formula.registry import Measure, Rule
 from localagent.formula.tree import Call, Name, Node, Number, parts
@@ -76,6 +77,10 @@ def missing(reading: Reading, clauses: Sequence[Part], has: Evidence) -> list[Do
     return list({doubt.thing: doubt for doubt in found}.values())
 
 
+def inherited(reading: Reading, earlier: Evidence, text: str) -> Evidence:
+    return Evidence(earlier.names, earlier.numbers | {each.new for each in rescalings(reading, text)})
+
+
 def unasked(reading: Reading, text: str, node: Node, earlier: Evidence) -> list[Doubt]:
     """What one step has, as written, that neither the request nor the `earlier` factor does."""
     names = Evidence.of([], [text]).names - earlier.names
@@ -106,7 +111,11 @@ def assumed_numbers(reading: Reading, text: str) -> list[float]:
     if re.search("week|month", text):
         return []
     windows = map(float, re.findall(r"[(,] ?(\d+)(?=[,)])", text))
-    return [window for window in dict.fromkeys(windows) if window > 4 and window not in given | _differences(given)]
+    return [
+        window
+        for window in dict.fromkeys(windows)
+        if window > 4 and {window, window - 1}.isdisjoint(_differences(given)) and window not in given
+    ]
 
 
 def _counts(quantity: Quantity, part: Part, reading: Reading) -> bool:

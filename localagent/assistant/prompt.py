@@ -7,6 +7,7 @@ from itertools import islice, zip_longest
 from localagent.agent.turn import Message, Step
 from localagent.assistant.examples import nearest_examples
 from localagent.assistant.names import EARLIER, called_entries
+from localagent.assistant.rescaling import rescalings_in_words
 from localagent.assistant.results import Found, listed
 from localagent.assistant.thoughts import FOR_TOOL, JOIN, WHOLE
 from localagent.assistant.workbench import Workbench
@@ -112,6 +113,8 @@ def request_message(reading: Reading, scope: Scope, earlier: str | None, searchi
         lines.append(f"The user's own factors, to use by name: {', '.join(named)}")
     if earlier:
         lines.append(f"The earlier factor, which a formula may call {EARLIER}: {earlier}")
+        if hints and (rescaled := rescalings_in_words(reading, earlier)):
+            lines.append(f"Should one of its numbers be meant: {rescaled}")
     lines.append(f"Request: {reading.text}")
     return Message("user", "\n".join([*lines, *[f"In short: {reading.words}"] * hints]))
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from math import prod
 
 import numpy as np
 
 from localagent.agent.tools import Mistake, Tool
-from localagent.assistant.doubts import Doubt, Evidence, is_condition, missing, unasked, unedited
+from localagent.assistant.doubts import Doubt, Evidence, inherited, is_condition, missing, unasked, unedited
 from localagent.assistant.grammar import DefinedName, Formula, NewName
 from localagent.assistant.names import EARLIER, stand_ins
 from localagent.assistant.results import Computed, Ended, Spread
@@ -16,6 +17,7 @@ from localagent.assistant.workbench import Workbench
 from localagent.errors import InputError
 from localagent.formula.checker import Scope
 from localagent.formula.engine import Engine
+from localagent.formula.printer import to_text
 from localagent.formula.program import Program
 from localagent.formula.readback import read_steps
 from localagent.formula.tree import Call, Name, Node, substitute
@@ -65,7 +67,7 @@ class Session(Workbench):
         if not self.hints:
             return Computed(name, words, spread)
         lacking = missing(self.reading, self.reading.parts, self.evidence(list(self.written)))
-        extra = unasked(self.reading, formula, node, self.evidence([]))
+        extra = unasked(self.reading, formula, node, self.inherited)
         if len(self.reading.parts) == 1:
             return Computed(name, words, spread, (*lacking, *extra))
         return Computed(name, words, spread, tuple(extra), tuple(dict.fromkeys(str(each.clause) for each in lacking)))
@@ -109,20 +111,25 @@ class Session(Workbench):
         pairs = [*((self.written[name], self.scope.defined[name]) for name in names), *drafts]
         return Evidence.of([*(node for _, node in pairs), *filter(None, [self.earlier])], [text for text, _ in pairs])
 
+    @cached_property
+    def inherited(self) -> Evidence:
+        """What a follow-up may use unasked: the earlier factor's parts, and its numbers once rescaled."""
+        return inherited(self.reading, self.evidence([]), to_text(self.earlier) if self.earlier else "")
+
     def doubts(self, name: str) -> list[Doubt]:
         """About the named step as the answer to the whole request."""
         steps = self.steps_of(name)
         found = missing(self.reading, self.reading.parts, self.evidence(steps))
         found += unedited(self.reading, self.scope.defined[name], self.earlier)
         for step in steps:
-            found += unasked(self.reading, self.written[step], self.scope.defined[step], self.evidence([]))
+            found += unasked(self.reading, self.written[step], self.scope.defined[step], self.inherited)
         return list(dict.fromkeys(found))
 
     def draft_doubts(self, formula: str, clauses: Sequence[Part]) -> list[Doubt]:
         """About a step that is not yet taken, as the answer to these clauses."""
         node = self._new(formula)
         found = missing(self.reading, clauses, self.evidence(self.steps_of(formula), (formula, node)))
-        found += unasked(self.reading, formula, node, self.evidence([]))
+        found += unasked(self.reading, formula, node, self.inherited)
         if len(clauses) == len(self.reading.parts):
             found += unedited(self.reading, node, self.earlier)
         with suppress(InputError):  # What the data forbids must be reported, and not be written around.

@@ -1,7 +1,7 @@
 """The specialist model's prompt, rendered by these functions for training and for use.
 
 It is as short as it can be: the indicators that the request names, the unusual columns that it seems to mean, the
-earlier factor, the paraphrased request, and the steps so far. A change of layout needs a new version and model.
+earlier factor, the request, and the steps so far. A change of layout needs a new version and model.
 """
 
 import re
@@ -9,11 +9,13 @@ from collections.abc import Sequence
 
 from localagent.agent.turn import Turn
 from localagent.assistant.names import EARLIER, USUAL_COLUMNS, called_entries
+from localagent.assistant.rescaling import rescalings_in_words
 from localagent.assistant.results import call_of
 from localagent.formula.checker import Scope
-from localagent.request.reading import ORDINARY_COLUMNS, Reading, paraphrase
+from localagent.request.reading import ORDINARY_COLUMNS, Reading, paraphrase, text_of_parts
+from localagent.request.vocabulary import simplified
 
-PROMPT_VERSION = "2"
+PROMPT_VERSION = "3"
 PROPOSALS = 3
 """How many scored proposals the specialist makes before it refines."""
 REASONS = {
@@ -54,6 +56,9 @@ def opening(reading: Reading, scope: Scope, earlier: str | None, search: bool, h
         " ".join(map(call_of, entries)),
         columns and f"has {' '.join(columns)}",
         earlier and f"{EARLIER} = {earlier}",
+        earlier and rescalings_in_words(reading, earlier),
+        # Word by word, Chinese loses its grammar. English does not, so its paraphrase is enough.
+        reading.language == "zh" and simplified(text_of_parts(reading.parts)),
         reading.words,
         "search" * search,
     ]

@@ -1,4 +1,4 @@
-"""Turn SmolLM2's or SmolLM3's safetensors into a GGUF, with any LoRA adapter merged in. Needs no torch."""
+"""Turn a known model's safetensors into a GGUF, with any LoRA adapter merged in. Needs no torch."""
 
 import ctypes
 import json
@@ -16,9 +16,12 @@ from safetensors import safe_open
 from localagent.errors import InputError
 from localagent.llm.progress import Progress
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 # By the config's model type: llama.cpp's architecture and pre-tokenizer.
-FAMILIES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
+FAMILIES = {
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+    "granitemoehybrid": (gguf.MODEL_ARCH.GRANITE, "dbrx"),  # The known one has neither experts nor recurrent layers.
+}
 ADAPTER_FORMAT = "1"
 SPECIALIST_TEMPLATE = "{{ messages[0].content }}"
 
@@ -81,9 +84,11 @@ def _write_unquantised(source: Path, target: Path, adapter: Adapter | None, repo
         holders = {name: shard for shard in shards for name in shard.keys()}  # noqa: SIM118
         shapes = {name: holders[name].get_slice(name).get_shape() for name in sorted(holders)}
         types = {name: np.dtype(np.float16 if len(shape) == 2 else np.float32) for name, shape in shapes.items()}
-        for name, shape in shapes.items():
-            renamed = f"{gguf_names.get_name(name.removesuffix('.weight'))}.weight"
-            writer.add_tensor_info(renamed, shape, types[name], int(np.prod(shape)) * types[name].itemsize)
+        for name, (rows, *columns) in shapes.items():
+            for part in (parts := _parts_of(name)):
+                shape = [rows // len(parts), *columns]
+                renamed = f"{gguf_names.get_name(part.removesuffix('.weight'))}.weight"
+                writer.add_tensor_info(renamed, shape, types[name], int(np.prod(shape)) * types[name].itemsize)
         try:
             writer.write_header_to_file()
             writer.write_kv_data_to_file()
@@ -95,10 +100,18 @@ def _write_unquantised(source: Path, target: Path, adapter: Adapter | None, repo
                     weight = adapter.merged(name, weight)
                 if count := heads.get(name.split(".")[-2]):
                     weight = _interleave_halves(weight, count)
-                writer.write_tensor_data(weight.astype(types[name]))
+                for piece in np.split(weight, len(_parts_of(name))):
+                    writer.write_tensor_data(piece.astype(types[name]))
                 report("Converting", done, len(shapes))
         finally:
             writer.close()
+
+
+def _parts_of(name: str) -> list[str]:
+    """In Llama's names. Granite stacks the gate and the up projection in one tensor."""
+    if "shared_mlp.input_linear" in name:
+        return [name.replace("shared_mlp.input_linear", f"mlp.{part}_proj") for part in ("gate", "up")]
+    return [name.replace("shared_mlp.output_linear", "mlp.down_proj")]
 
 
 def _chat_template(source: Path) -> str:
@@ -125,6 +138,11 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    if "logits_scaling" in config:
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_vocabulary(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], pre: str) -> None:

@@ -1,7 +1,7 @@
 """The models that can be pulled by name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from localagent.errors import InputError
@@ -45,16 +45,21 @@ def _smollm2(size: str, revision: str, quantization: str, megabytes: int, config
     return KnownModel(name, title, f"HuggingFaceTB/{title}", revision, quantization, megabytes, sha256=sha256)
 
 
-_SMALLEST = _smollm2(
-    "135M",
-    "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+DEFAULT = KnownModel(
+    "default",
+    "Granite 4.0 350M trained to write factors",
+    "ibm-granite/granite-4.0-350m",
+    "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
     "Q8_0",
-    145,
-    config="8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a",
-    weights="5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+    378,
+    specialist=True,
+    sha256={
+        "config.json": "089690e22b9eafadcdd385afa5b6f3ea2446674ff5398c71df23be059d7c795d",
+        "tokenizer.json": "e2bad66439538cb4d5a7580680932432ed9ece9d3b8577e675512bdf11599253",
+        "chat_template.jinja": "9524df67b77a7b25a2dfee898f75b316a157eb9d855b51e32aeac79d7c8a83ce",
+        "model.safetensors": "21bc1ccaf0eb6a8a503addd93cb7422df71129de0a641a5525e4a665813b6dfc",
+    },
 )
-
-DEFAULT = replace(_SMALLEST, name="default", summary="SmolLM2-135M trained to write factors", specialist=True)
 
 KNOWN_MODELS = (
     DEFAULT,
@@ -76,7 +81,14 @@ KNOWN_MODELS = (
             "model-00002-of-00002.safetensors": "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
         },
     ),
-    _SMALLEST,
+    _smollm2(
+        "135M",
+        "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        "Q8_0",
+        145,
+        config="8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a",
+        weights="5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+    ),
     _smollm2(
         "360M",
         "a10cc1512eabd3dde888204e902eca88bddb4951",

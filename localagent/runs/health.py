@@ -106,7 +106,7 @@ def _storage() -> Iterator[Check]:
         yield Check("Default model", "problem", str(error), REINSTALL)
     else:
         state = "is damaged" if default.exists() else "is not set up yet"
-        advice = "The next `mine` sets it up, with a 270 MB download. HF_ENDPOINT selects a mirror."
+        advice = "The next `mine` sets it up, with a 710 MB download. HF_ENDPOINT selects a mirror."
         if is_sound(default):
             yield Check("Default model", "ok", str(default))
         else:

@@ -29,8 +29,11 @@ def migrate(fields: Fields) -> None:
 
 def changed_since(release: str, searched: bool) -> Iterator[str]:
     """What a record of that release cannot be expected to repeat."""
-    if [int(part) for part in re.findall(r"\d+", release)] < [0, 3]:
+    numbers = [int(part) for part in re.findall(r"\d+", release)]
+    if numbers < [0, 3]:
         yield "0.3.0 changed the default model, the prompts and the wording of observations"
         yield "0.3.0 changed how prices are adjusted, when joined figures are known, and which bars can be traded"
         if searched:
             yield "0.3.0 changed the search's rules, so it tries other formulas"
+    if numbers < [0, 4]:
+        yield "0.4.0 changed the default model, and how some quantities in a request are read"

@@ -128,7 +128,8 @@ def test_a_full_context_forgets_the_oldest_steps_and_keeps_the_request(run):
     ("request_", "lines"),
     [
         ("20-day average volume", ["20d average volume"]),
-        ("6日心理线", ["psy(12)", "6d psy"]),
+        ("6日心理线", ["psy(12)", "6日心理线", "6d psy"]),
+        ("收盤價的N日均值，N=9", ["收盘价的9日均值", "close's 9d average"]),
         ("mean net flow", ["has net_flow", "average net flow"]),
         ("dollar volume by industry", ["has gics_sector", "dollar volume by industry"]),
         ("close\nsearch", ["close, search"]),

@@ -5,12 +5,17 @@ from itertools import cycle, islice
 import numpy as np
 import pytest
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM
+from llama_cpp import Llama
+from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
 from localagent.llm.convert import Adapter as Merger
+from localagent.llm.download import ADAPTER
+from training.__main__ import base_model
 from training.adapter import Adapter
 from training.batches import IGNORED, batches
+from training.eight_bits import quantise
 from training.loop import Training, loss
+from training.optimiser import input_moments
 
 EXAMPLES = [[(1, False), (n, False), (2, False), (n + 10, True), (3, True)] for n in range(4, 12)]
 
@@ -27,7 +32,7 @@ def tiny():
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder, adapter = tmp_path_factory.mktemp("training"), Adapter(tiny(), rank=4)
-    Training(adapter, folder, "test").run(islice(batches(cycle(EXAMPLES)), 45), 1e9, 0.02, len, compiled=False)
+    Training(adapter, folder, "test").run(islice(batches(cycle(EXAMPLES)), 45), 1e9, 0.02, len, fast=False)
     return adapter, folder
 
 
@@ -57,3 +62,39 @@ def test_a_packed_example_sees_nothing_of_its_neighbours():
     third = batch.examples == 3
     torch.testing.assert_close(packed[third], model(batch.tokens[third][None]).logits[0], atol=1e-4, rtol=1e-4)
     assert (batch.targets[third] != IGNORED).tolist() == [False, False, True, True]
+
+
+def test_eight_bits_give_nearly_the_same_loss_and_gradient(trained):
+    adapter, batch = Adapter(tiny(), rank=4), next(batches(cycle(EXAMPLES)))
+    adapter.load(trained[1] / "adapter.safetensors")
+
+    def measured():
+        total = loss(adapter.model, batch)[0]
+        gradients = torch.autograd.grad(total, list(adapter.factors().values()))
+        return total.item(), torch.cat([each.flatten() for each in gradients])
+
+    exact, exact_gradient = measured()
+    quantise(adapter.model, input_moments(adapter, lambda: loss(adapter.model, batch)))
+    rough, rough_gradient = measured()
+    assert rough != exact and rough == pytest.approx(exact, rel=0.03)
+    assert torch.cosine_similarity(rough_gradient, exact_gradient, 0) > 0.95
+
+
+def test_only_the_rivals_and_the_targets_compete():
+    model, batch, rivals = tiny(), next(batches(cycle(EXAMPLES))), torch.arange(32) < 2
+    narrowed = loss(model, batch, rivals)[0]
+    assert rivals.nonzero().flatten().tolist() == [0, 1, 3, *range(14, 22)]
+    model.lm_head.weight.data[~rivals] = 100
+    assert loss(model, batch, rivals)[0] == narrowed != loss(model, batch)[0]
+
+
+def test_the_default_model_in_llama_cpp_is_the_one_that_was_trained(default_gguf):
+    adapter = Adapter(AutoModelForCausalLM.from_pretrained(base_model(), dtype=torch.float32))
+    adapter.load(ADAPTER)
+    llama = Llama(str(default_gguf), n_threads=1, n_threads_batch=1, logits_all=True, n_ctx=64, verbose=False)
+    text = "Task:\n收盘价除以120日均线\nclose divided by 120d ma\n"
+    tokens = llama.tokenize(text.encode(), add_bos=False)
+    assert tokens == AutoTokenizer.from_pretrained(base_model()).encode(text)
+    llama.eval(tokens)
+    expected = adapter.model(torch.tensor([tokens])).logits[0].detach().numpy()
+    assert np.linalg.norm(llama.scores[: len(tokens)] - expected) < 0.1 * np.linalg.norm(expected - expected.mean())

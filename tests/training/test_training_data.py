@@ -90,6 +90,12 @@ def test_a_lesson_gets_other_windows_in_the_same_order(seed):
     short, long, one = map(int, re.findall(r"\d+", changed.reading.words))
     assert (short, long) != (11, 47) and short < long and one == 1
     assert changed.formulas == (f"ts_mean(close, {short}) / ts_mean(close, {long}) - 1",)
+    assert f"{short}日均线除以{long}日均线" in changed.pieces()[0][0]
+
+
+def test_numbers_stay_where_the_users_own_words_cannot_follow():
+    given = lesson("收盘价除以二十日均线", "close / ts_mean(close, 20)")
+    assert with_other_numbers(given, Random(0)) == given
 
 
 def test_a_number_that_follows_from_others_keeps_them_all():
@@ -109,3 +115,11 @@ def test_a_benchmark_request_is_kept_out(sample, tmp_path):
     benchmark.write_text(json.dumps({"request": sample[0].reading.text + "!"}), encoding="utf-8")
     assert next(lessons(0, [])) == sample[0]
     assert next(lessons(0, [benchmark])) == sample[1]
+
+
+def test_so_is_a_long_one_that_differs_by_a_word(sample, tmp_path):
+    place, long = next((n, each) for n, each in enumerate(sample) if len(set(each.reading.words.split())) > 12)
+    benchmark = tmp_path / "benchmark.jsonl"
+    benchmark.write_text(json.dumps({"request": f"zebra {long.reading.text}"}), encoding="utf-8")
+    assert long in islice(lessons(0, []), place + 1)
+    assert long not in islice(lessons(0, [benchmark]), place + 1)

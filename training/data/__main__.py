@@ -14,6 +14,8 @@ from training.data.examples import FOLLOW_UP_SHARE, Sampler
 from training.data.lessons import Lesson
 
 BENCHMARKS = sorted(Path(__file__).parents[2].glob("data/requests/*.jsonl"))
+_LONG, _ALIKE = 8, 0.75
+"""A request of this many words is also matched by one that shares this much of them."""
 
 
 def shape_of(words: str) -> str:
@@ -24,7 +26,13 @@ def lessons(seed: int, benchmarks: Iterable[Path], follow_ups: float = FOLLOW_UP
     """In random order, without any that the model would read as a benchmark's request, whatever its numbers."""
     lines = (line for path in benchmarks for line in path.read_text(encoding="utf-8").splitlines())
     reserved = {shape_of(paraphrase(json.loads(line)["request"])) for line in lines}
-    return (lesson for lesson in Sampler(seed, follow_ups) if shape_of(lesson.reading.words) not in reserved)
+    long = [words for shape in reserved if len(words := set(shape.split())) >= _LONG]
+
+    def is_reserved(shape: str) -> bool:
+        words = set(shape.split())
+        return shape in reserved or any(len(words & other) >= _ALIKE * len(words | other) for other in long)
+
+    return (lesson for lesson in Sampler(seed, follow_ups) if not is_reserved(shape_of(lesson.reading.words)))
 
 
 @click.command(help=__doc__)

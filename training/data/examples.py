@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-from localagent.assistant.doubts import Evidence, assumed_numbers, missing, numbers_in, unasked
+from localagent.assistant.doubts import Evidence, assumed_numbers, inherited, missing, numbers_in, unasked
 from localagent.assistant.names import EARLIER
 from localagent.assistant.specialist import REASONS
 from localagent.formula.checker import FormulaError
@@ -34,7 +34,7 @@ Row = TypeVar("Row")
 
 WORKED, WRITTEN = files("localagent.assistant") / "worked", Path(__file__).with_name("written")
 CHINESE_SHARE = 0.45
-FOLLOW_UP_SHARE = 0.15
+FOLLOW_UP_SHARE = 0.22
 _LONGEST_FORMULA = 130
 _GROUP_COLUMNS = ("sector",) * 8 + ("industry",) * 8 + ("行业", "gics_sector", "sw_industry", "subindustry")
 _NONSENSE = re.compile(
@@ -66,12 +66,13 @@ class Sampler:
         tidy = [
             table for table in sorted(WORKED.iterdir(), key=str) if table.name not in ("factors.tsv", "conditions.tsv")
         ]
-        edits, conditions = rows(WRITTEN / "edits.tsv"), rows(WORKED / "conditions.tsv")
+        edits, conditions = rows(*sorted(WRITTEN.glob("edits/*.tsv"))), rows(WORKED / "conditions.tsv")
         self._next = {
             "tidy": self._endlessly(rows(*tidy)),
             "factors": self._endlessly(rows(WORKED / "factors.tsv")),
             "edits": self._endlessly(edits),
-            **{name: self._endlessly(rows(WRITTEN / f"{name}.tsv")) for name in ("recipes", "declines", "ideas")},
+            "recipes": self._endlessly(rows(*sorted(WRITTEN.glob("recipes/*.tsv")))),
+            **{name: self._endlessly(rows(WRITTEN / f"{name}.tsv")) for name in ("declines", "ideas")},
         }
         endings = [row[1:] for row in edits if re.search(rf"\b{EARLIER}\b", row[2]) and not _YES_OR_NO.search(row[0])]
         for name, table in {
@@ -85,18 +86,18 @@ class Sampler:
 
     def __iter__(self) -> Iterator[Lesson]:
         mixture: dict[Callable[[], Lesson | None], float] = {
-            partial(self._written, "factors"): 21,
-            partial(self._written, "tidy"): 21,
-            partial(self._drawn, "REQUEST"): 4,
-            partial(self._drawn, "INDICATOR"): 3,
-            partial(self._drawn, "LAGGED"): 2.5,
-            partial(self._screen, (1,)): 20,
-            partial(self._screen, (2, 2, 2, 2, 3, 3, 3, 4, 5)): 8,
-            self._recipe: 6,
-            self._finished_off: 2.5,
+            partial(self._written, "factors"): 12,
+            partial(self._written, "tidy"): 20,
+            partial(self._drawn, "REQUEST"): 2,
+            partial(self._drawn, "INDICATOR"): 2.5,
+            partial(self._drawn, "LAGGED"): 1.5,
+            partial(self._screen, (1,)): 11,
+            partial(self._screen, (2, 2, 2, 2, 3, 3, 3, 4, 5)): 1,
+            self._recipe: 38,
+            self._finished_off: 1.5,
             self._follow_up: 92 * self._follow_ups / (1 - self._follow_ups),
             self._decline: 2,
-            self._search: 2,
+            self._search: 1.5,
         }
         while True:
             if lesson := self._random.choices(list(mixture), list(mixture.values()))[0]():
@@ -259,7 +260,7 @@ def _merged(nodes: list[Node], runs: list[range]) -> tuple[list[Node], list[rang
 
 
 def _follows_from_its_words(lesson: Lesson, nodes: Sequence[Node]) -> bool:
-    earlier = Evidence.of([], [lesson.earlier or ""])
+    earlier = inherited(lesson.reading, Evidence.of([], [lesson.earlier or ""]), lesson.earlier or "")
     for text, node in zip(lesson.formulas, nodes, strict=True):
         doubts = [doubt.thing for doubt in unasked(lesson.reading, text, Name("close"), earlier)]
         if any(thing[0].isdigit() for thing in doubts) or not (_has_entry(node) or is_sensible(node)):

@@ -41,6 +41,23 @@ _LEVEL = {
     "OLD is too [strict|loose|much], [use|try|make it|go with] NEW|NEW [instead of|rather than|not] OLD",
     "zh": "[阈值|门槛|标准][改成|调到|设为]NEW|OLD[太严了|太松了|不合适]，[改成|用|换成]NEW|[把|]OLD[改成|换成]NEW",
 }
+_RESCALED = {
+    0.5: {
+        "en": "halve THING|cut THING in half|make THING half [as big|of what it is]|[use|try] half THING",
+        "zh": "[把|]THING[减半|砍半|缩小一半|减少一半|改成原来的一半|砍掉一半|只要一半]",
+    },
+    2: {
+        "en": "double THING|make THING twice [as big|what it is]|[use|try] twice THING|try doubling THING",
+        "zh": "[把|]THING[翻倍|加倍|翻一倍|扩大一倍|增加一倍|放大一倍|变成原来的两倍|翻一番]",
+    },
+    3: {"en": "triple THING|make THING three times as big", "zh": "[把|]THING[变成|改成|放大到][原来的|]三倍"},
+}
+_THINGS = {
+    "window": {"en": "the [window|lookback|period|horizon|number of days]", "zh": "[窗口|周期|回看期|天数|窗口长度]"},
+    "windows": {"en": "[both|all the|the] [windows|lookbacks|periods]", "zh": "[两个|所有|各个][窗口|周期]都"},
+    "role": {"en": "the ROLE [window|one|leg|lookback]", "zh": "ROLE"},
+    "threshold": {"en": "the [threshold|cutoff|bar]", "zh": "[阈值|门槛]"},
+}
 _SWAP = {
     "en": "use NEW [instead of|rather than|not] OLD|[replace|swap] OLD with NEW|"
     "[switch to|use|go with] NEW[| instead]|"
@@ -83,12 +100,13 @@ _REMARKS = {
 
 
 def follow_up(earlier: str, language: Language, random: Random) -> Edit:
-    kinds: list[Callable[[str, Language, Random], Edit]] = [_window, _window, _threshold, _threshold, _swap, _swap]
+    kinds: list[Callable[[str, Language, Random], Edit]] = [_window, _threshold, _swap] * 2 + [_rescale]
     random.shuffle(kinds)
-    said, formula = list[str](), earlier
+    said, formula, first = list[str](), earlier, None
     for kind in dict.fromkeys(kinds):
-        if (not said or random.random() < 0.2) and (edit := kind(formula, language, random)):
-            said, formula = [*said, edit[0]], edit[1]
+        second = random.random() < 0.2 and _rescale not in (kind, first)  # Both would be about one number.
+        if (not said or second) and (edit := kind(formula, language, random)):
+            said, formula, first = [*said, edit[0]], edit[1], kind
     if said and random.random() < 0.2 and not re.search(r"[<>=]|^-|^rank|^zscore|^neutralize", formula):
         wrapper = random.choice(list(_WRAPPERS))
         said.append(choose(_WRAPPERS[wrapper][language == "zh"], random))
@@ -101,8 +119,15 @@ def _said(wording: dict[str, str], old: str, new: str, language: Language, rando
     return choose(wording[language], random).replace("OLD", old).replace("NEW", new)
 
 
+def _windows(earlier: str) -> list[str]:
+    """None where a last argument may be something else."""
+    if re.search(r"top|bottom|halflife|\b(winsorize\w*|clip|between|max|min|where|ts_resid_sum)\(", earlier):
+        return []
+    return sorted(set(_WINDOW.findall(earlier)) - {"0", "1", "2"}, key=int)
+
+
 def _window(earlier: str, language: Language, random: Random) -> Edit:
-    windows = sorted(set(_WINDOW.findall(earlier)) - {"0", "1", "2"}, key=int)
+    windows = _windows(earlier)
     new = str(Slots(random, language).value("n"))
     if not windows or new in windows:
         return None
@@ -127,6 +152,24 @@ def _threshold(earlier: str, language: Language, random: Random) -> Edit:
     words = [f"{value * 100:.12g}%" if old < 0.5 and not times else f"{value:.12g}{times}" for value in (old, new)]
     edited = f"{earlier[: found[0].start()]}{new:.12g}{earlier[found[0].end() :]}"
     return _said(_LEVEL, words[0], words[1], language, random), edited
+
+
+def _rescale(earlier: str, language: Language, random: Random) -> Edit:
+    factor = random.choice((0.5, 0.5, 0.5, 2, 2, 2, 3))
+    windows = _windows(earlier)
+    levels = [each for each in _THRESHOLD.finditer(earlier) if float(each[0]) not in (0, 1)]
+    is_long = random.random() < 0.5
+    if len(levels) == 1 and random.random() < 0.5:
+        thing, level = "threshold", levels[0]
+        edited = f"{earlier[: level.start()]}{float(level[0]) * factor:.12g}{earlier[level.end() :]}"
+    elif len(windows) in (1, 2):
+        thing = "window" if len(windows) == 1 else random.choice(("windows", "role"))
+        changed = [windows[is_long]] if thing == "role" else windows
+        edited = _WINDOW.sub(lambda old: str(int(int(old[0]) * factor + 0.5)) if old[0] in changed else old[0], earlier)
+    else:
+        return None
+    said = choose(_RESCALED[factor][language], random).replace("THING", choose(_THINGS[thing][language], random))
+    return said.replace("ROLE", choose(_ROLES[language][is_long], random)), edited
 
 
 def _swap(earlier: str, language: Language, random: Random) -> Edit:
