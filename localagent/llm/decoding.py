@@ -60,15 +60,21 @@ class Decoder:
             else:
                 processor.reset()
             logits = logits_with(consumed, text)
-            wanted = logits.max()
+            favourite, wanted = int(logits.argmax()), logits.max()
             logits = processor(np.array(consumed or [0]), logits)
             if not np.isfinite(logits.max()):
                 raise ModelFailure("the model's output is not a number: its weights may be corrupt")
             # A general model is overruled all the time, over spaces and spellings that change nothing.
-            overruled = float(wanted - logits.max()) if abridged else 0.0
+            differs = abridged and not self._spells_out(favourite, int(logits.argmax()))
+            overruled = float(wanted - logits.max()) if differs else 0.0
             return Draft(consumed, text, self._wound_up(logits) if len(consumed) >= FREE_TOKENS else logits, overruled)
 
         return draft_from
+
+    def _spells_out(self, long: int, short: int) -> bool:
+        """As `_variance` does `_var`. To want the one is no doubt about the other."""
+        word, stem = (self._tokenizer.decode_str([token]) for token in (long, short))
+        return len(stem) > 2 and word.startswith(stem) and word[len(stem) - 1 :].isalpha()
 
     def barring(self, draft_from: Callable[[Tokens], Draft], deeds: Sequence[str]) -> Callable[[Tokens], Draft]:
         """The same, but no token may close an argument that would make the turn one of `deeds`."""

@@ -11,8 +11,10 @@ _NUMERAL = "[零〇一二两三四五六七八九十百千]+(?:点[零一二三�
 _DECIMAL = r"\d+(?:\.\d+)?"
 _COUNT = f"(?:{_NUMERAL}|{_DECIMAL})"
 _CHINESE_UNITS = {"周": "week", "星期": "week", "礼拜": "week", "月": "month", "季度": "quarter", "年": "year"}
+_NO_ORDINAL = "".join(rf"(?<!第[\d零一二两三四五六七八九十百]{{{length}}})" for length in range(5))
 _CHINESE_SPAN = re.compile(
-    rf"(?<![第\d十百])({_COUNT})\s*个?(半)?\s*(交易日|日|天|周期|期(?!间)|根(?:k[线棒]|bar)?|周|星期|礼拜|月|季度|年(?!化))"
+    rf"{_NO_ORDINAL}({_COUNT})\s*个?(半)?\s*"
+    r"(交易日|日|天|周期|期(?!间)|根(?:k[线棒]|bar)?|周|星期|礼拜|月|季度|年(?!化))"
     r"(半(?=[前内的]|$))?([以之]?前(?!高|低))?"
 )
 _TENTHS = re.compile(r"(?<![\da-z.十归统之])([1-9一二两三四五六七八九])成(半)?(?![交本长为立]|分(?!位))")  # 三成 is 30%

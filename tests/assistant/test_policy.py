@@ -68,7 +68,7 @@ def test_the_specialist_quotes_its_paraphrase_and_the_record_has_the_users_words
     steps, calls = run(PROMPT_VERSION, *STEPS)
     assert [step.thought for step in steps[:3]] == ["Now: 收阳线", "Now: 成交量大于5日均量", "Combine the steps."]
     assert calls[1][0].passages == [
-        ["Task:\nbullish candle, volume above 5d average volume\n"],
+        ["Task:\n收阳线, 成交量大于5日均量\nbullish candle, volume above 5d average volume\n"],
         ["bullish candle", '"', '":"', "close > open", '"', " f1\n"],
     ]
 
