@@ -165,3 +165,8 @@ def test_a_follow_up_runs_on_the_earlier_runs_data_or_asks_for_it(small_data, sm
     with pytest.raises(localagent.InputError, match="give the data again"):
         localagent.mine("rank it", earlier=first, runs=tmp_path)
     assert localagent.mine("rank it", small_market.frame, earlier=first, runs=tmp_path).values.equals(second.values)
+
+
+def test_the_default_model_is_sure_of_an_operator_that_shortens_its_word(small_market, default_gguf, tmp_path):
+    result = localagent.mine("90-day variance of returns", small_market, runs=tmp_path)
+    assert (result.status, result.expression) == ("finished", "ts_var(returns, 90)")
