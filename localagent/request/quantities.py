@@ -74,6 +74,7 @@ def chinese_numerals(text: str, translate: Callable[[str], str]) -> str:
     text = _TENTHS.sub(lambda m: f" {_digits(m[1])}{5 if m[2] else 0}% ", text)
     text = _PRICE_FRACTION.sub(lambda m: f" 0.{_digits(m[1])} times ", text)
     text = re.sub(_NUMERAL, lambda m: _digits(m[0]) if "点" in m[0] else m[0], text)
+    text = re.sub("(?<=第)[一二三四五六七八九十百]{2,}", lambda m: _digits(m[0]), text)  # 第二十 is no 第二.
     text = _NO_NUMBERS.sub("", text)
     text = _SPLIT.sub(lambda m: f" {_digits(m[1][0])}0/{_digits(m[1][1])}0 ", text)
     text = re.sub(r"(?<![a-z])t ?- ?(\d+) ?个?(周|月|年)", r"\1\2前", text)
